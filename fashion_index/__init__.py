@@ -1,0 +1,1 @@
+"""Fashion Index: what goes with this top?"""

@@ -1,0 +1,1 @@
+"""The model folder and its ONNX sessions: pixels → features → tags."""
