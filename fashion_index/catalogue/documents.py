@@ -1,0 +1,99 @@
+"""Getting a whole file that the user named, and telling its format."""
+
+import gzip
+import socket
+import zlib
+from contextlib import closing
+from dataclasses import dataclass
+from io import BytesIO, TextIOWrapper
+from pathlib import PurePosixPath
+from typing import TextIO
+from urllib.parse import urlsplit
+
+from fashion_index.catalogue import addresses
+from fashion_index.catalogue.buckets import read_object
+from fashion_index.catalogue.disk import read_file
+from fashion_index.catalogue.download import Fetched, Unavailable, check_size
+from fashion_index.config.feed import MEGABYTE, FeedSettings, FetchSettings, Format
+from fashion_index.errors import FeedError
+
+SUFFIXES: dict[str, Format] = {
+    ".csv": "csv", ".tsv": "csv", ".tab": "csv", ".txt": "csv",
+    ".xlsx": "xlsx", ".xlsm": "xlsx", ".xls": "xlsx", ".ods": "xlsx",
+    ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json",
+    ".parquet": "parquet", ".pq": "parquet",
+    ".xml": "xml", ".rss": "xml", ".atom": "xml",
+}  # fmt: skip
+# By a part of the media type, tried in order.
+MEDIA_TYPES: dict[str, Format] = {
+    "spreadsheet": "xlsx", "ndjson": "jsonl", "jsonl": "jsonl", "json": "json", "parquet": "parquet", "xml": "xml",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Document:
+    """A file's bytes, with what is needed to read them."""
+
+    name: str
+    """For messages: it holds no credentials."""
+    data: bytes
+    format: Format
+    settings: FeedSettings
+
+    def text(self) -> TextIO:
+        encoding = "utf-8-sig" if self.settings.encoding == "utf-8" else self.settings.encoding
+        return TextIOWrapper(BytesIO(self.data), encoding, newline="")
+
+    def check_rows(self, count: int) -> None:
+        if count > self.settings.max_rows:
+            raise FeedError(f"{self.name} has over {self.settings.max_rows:,} rows. Raise the setting feed.max_rows.")
+
+
+def load(source: str, settings: FeedSettings, fetch: FetchSettings) -> Document:
+    """The file at a path or URL, unpacked if its name ends in .gz."""
+    name, scheme = addresses.scrub(source), addresses.scheme_of(source)
+    path = PurePosixPath((name.partition("?")[0] if scheme in addresses.WEB else name).lower())
+    try:
+        fetched = _fetch(source, fetch.model_copy(update={"max_megabytes": settings.max_megabytes}))
+        data = fetched.data or b""
+        if path.suffix == ".gz":
+            path, data = path.with_suffix(""), _unpack(data, settings.max_megabytes)
+    except Unavailable as reason:
+        raise FeedError(f"{name}: {reason}.") from None
+    if not data:
+        raise FeedError(f"{name}: the file is empty.")
+    served = (format for part, format in MEDIA_TYPES.items() if part in fetched.media_type)
+    return Document(name, data, settings.format or SUFFIXES.get(path.suffix) or next(served, "csv"), settings)
+
+
+def _fetch(source: str, settings: FetchSettings) -> Fetched:
+    scheme = addresses.scheme_of(source)
+    if not scheme:
+        return read_file(source, None, settings.max_megabytes)
+    if scheme == "s3":
+        return read_object(source, None, settings.max_megabytes)
+    if scheme not in addresses.WEB:
+        raise Unavailable("only paths and http, https and s3 URLs can be read")
+    from fashion_index.catalogue.web import WebClient, uses_proxy  # local files never pay for the import
+
+    # The user may name a private host, but a public host may not redirect to one.
+    public_only = not (settings.allow_private or uses_proxy()) and _on_public_host(source)
+    with closing(WebClient(settings, public_only=public_only, patient=True)) as client:
+        return client.get(source).result()
+
+
+def _on_public_host(url: str) -> bool:
+    try:
+        found = socket.getaddrinfo(urlsplit(url).hostname, None)
+    except (OSError, ValueError):
+        return True
+    return any(addresses.is_public(str(address[0])) for *_, address in found)
+
+
+def _unpack(data: bytes, max_megabytes: float) -> bytes:
+    try:
+        unpacked = gzip.GzipFile(fileobj=BytesIO(data)).read(int(max_megabytes * MEGABYTE) + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise Unavailable(f"it cannot be unpacked ({error})") from None
+    check_size(len(unpacked), max_megabytes)
+    return unpacked

@@ -1,0 +1,72 @@
+"""A folder of pictures as a feed."""
+
+import os
+from pathlib import Path
+
+from fashion_index.catalogue.addresses import scheme_of, scrub
+from fashion_index.catalogue.buckets import list_objects
+from fashion_index.catalogue.cells import from_values
+from fashion_index.catalogue.download import Unavailable
+from fashion_index.catalogue.roles import role_of
+from fashion_index.catalogue.text_table import TextTable, some
+from fashion_index.config.feed import FeedSettings
+from fashion_index.errors import FeedError
+
+SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".gif", ".tif", ".tiff", ".bmp")
+
+
+def read_folder(source: str, settings: FeedSettings) -> TextTable | None:
+    """A row for each picture, its id the path without the suffix. None if `source` is not a folder."""
+    name = scrub(source)
+    try:
+        found = list_objects(source) if scheme_of(source) == "s3" else _list_files(source, settings.max_rows)
+    except (Unavailable, OSError) as reason:
+        raise FeedError(f"{name}: {reason}.") from None
+    if found is None:
+        return None
+    if len(found) > settings.max_rows:
+        raise FeedError(f"{name} holds over {settings.max_rows:,} files. Raise the setting feed.max_rows.")
+    visible = sorted(path for path in found if not any(map(_hidden, path.split("/"))))
+    pictures = [path for path in visible if path.lower().endswith(SUFFIXES) and path.isprintable()]
+    if not pictures:
+        raise FeedError(f"{name} holds no pictures ({' '.join(SUFFIXES)}). Name a feed file or another folder.")
+
+    root = source if scheme_of(source) else Path(source).absolute().as_posix()
+    folders = [path.rpartition("/")[0] for path in pictures]
+    roles = {folder: role_of(folder.replace("/", ">"), settings.roles) for folder in set(folders)}
+    columns = {
+        "id": [path.rpartition(".")[0] for path in pictures],
+        "image": [f"{root.rstrip('/')}/{path}" for path in pictures],
+        "role": [roles[folder] or "" for folder in folders],
+        "folder": folders,
+    }
+    table = from_values(name, columns, range(1, len(pictures) + 1))
+    if others := sorted(set(visible).difference(pictures)):
+        return table.noting(
+            f"files left out, as their names are not those of pictures: {some(list(map(ascii, others)))}."
+        )
+    return table
+
+
+def _list_files(source: str, most: int) -> list[str] | None:
+    if scheme_of(source) or not Path(source).is_dir():
+        return None
+    found: list[str] = []
+    for folder, subfolders, names in os.walk(source, onerror=_raise, followlinks=True):
+        here = Path(folder)
+        # A link back to a folder above would never end.
+        above = {parent.resolve() for parent in (here, *here.parents)}
+        subfolders[:] = [name for name in subfolders if not _hidden(name) and (here / name).resolve() not in above]
+        prefix = "".join(f"{part}/" for part in here.relative_to(source).parts)
+        found += [prefix + name for name in names]
+        if len(found) > most:
+            break
+    return found
+
+
+def _hidden(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+def _raise(error: OSError) -> None:
+    raise error

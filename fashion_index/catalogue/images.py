@@ -1,0 +1,153 @@
+"""Bytes to small, upright sRGB pictures."""
+
+from contextlib import suppress
+from functools import lru_cache
+from io import BytesIO
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+
+from fashion_index.config.feed import FetchSettings
+from fashion_index.errors import ImageError
+
+Size = tuple[int, int]
+
+# Pillow knows many more, some of which start other programs.
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "TIFF", "BMP")
+UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+SIDEWAYS = (5, 6, 7, 8)
+WHITE, OFF_WHITE = (255, 255, 255), (240, 240, 240)
+NEAR_WHITE, MOSTLY = 248, 0.9
+DEFAULTS = FetchSettings()
+# What Pillow's decoders raise on damaged input.
+DAMAGE = (OSError, SyntaxError, ValueError, EOFError, RuntimeError)
+
+
+def decode(data: bytes, size: Size, settings: FetchSettings | None = None) -> Image.Image:
+    """The picture in `data` as `fit` gives it, whatever its file is called. Raises `ImageError` with the reason."""
+    limit = (settings or DEFAULTS).max_megapixels
+    try:
+        image = Image.open(BytesIO(data), formats=FORMATS)
+        if image.width * image.height > limit * 1e6:
+            raise Image.DecompressionBombError
+        return _fit(image, size, draft=True)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise ImageError(f"the picture has over {limit:g} megapixels (the setting fetch.max_megapixels)") from None
+    except UnidentifiedImageError:
+        raise ImageError(_what_it_is(data)) from None
+    except DAMAGE as error:
+        raise _damaged(error) from None
+
+
+def fit(image: Image.Image, size: Size) -> Image.Image:
+    """An upright sRGB copy on white, shrunk or enlarged to fit within `size` = (width, height)."""
+    if 0 in image.size:
+        raise ImageError("the picture has no pixels")
+    try:
+        return _fit(image, size, draft=False)
+    except DAMAGE as error:
+        raise _damaged(error) from None
+
+
+def letterbox(image: Image.Image, size: Size) -> NDArray[np.uint8]:
+    """`image` centred in an array [height, width, 3], its edge pixels repeated to fill the margins."""
+    width, height = size
+    if image.mode != "RGB" or image.width > width or image.height > height:
+        image = fit(image, size)
+    left, top = (width - image.width) // 2, (height - image.height) // 2
+    right, bottom = left + image.width, top + image.height
+    boxed = np.empty((height, width, 3), np.uint8)  # np.pad takes several times as long
+    boxed[top:bottom, left:right] = np.asarray(image)
+    boxed[top:bottom, :left] = boxed[top:bottom, left : left + 1]
+    boxed[top:bottom, right:] = boxed[top:bottom, right - 1 : right]
+    boxed[:top] = boxed[top]
+    boxed[bottom:] = boxed[bottom - 1]
+    return boxed
+
+
+def _fit(image: Image.Image, size: Size, *, draft: bool) -> Image.Image:
+    """Shrinks first, so that colours, transparency and rotation are handled on few pixels."""
+    orientation = _orientation(image)
+    width, height = size[::-1] if orientation in SIDEWAYS else size
+    scale = min(width / image.width, height / image.height)
+    target = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+    drafted = image.draft(None, target) if draft else None
+    profile = image.info.get("icc_profile")
+
+    small = _eight_bit(image).resize(target, Image.Resampling.BILINEAR, drafted[1] if drafted else None)
+    if small.mode in ("RGBA", "LA"):
+        small = _on_backdrop(_srgb(small.convert(small.mode[:-1]), profile), small.getchannel("A"))
+    else:
+        small = _srgb(small, profile)
+    small.info = {}  # or fitting it again would rotate and convert it again
+    return small.transpose(UPRIGHT[orientation]) if orientation in UPRIGHT else small
+
+
+def _orientation(image: Image.Image) -> object:
+    if image.format == "TIFF":
+        image.load()  # which turns it upright
+    elif "exif" in image.info:
+        with suppress(*DAMAGE):  # broken metadata leaves a usable picture
+            return image.getexif().get(ExifTags.Base.Orientation)
+    return None
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """`image` in a mode that resizes smoothly: RGB, L or CMYK, or RGBA or LA if it has transparency."""
+    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
+        levels = np.asarray(image)
+        grey = Image.fromarray((levels.clip(0, 0xFFFF) >> 8).astype(np.uint8))
+        if "transparency" in image.info:
+            grey.putalpha(Image.fromarray(levels != image.info["transparency"]))
+        return grey
+    if image.has_transparency_data:
+        return image if image.mode in ("RGBA", "LA") else image.convert("RGBA")
+    return image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")
+
+
+def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    if profile and (transform := _transform(profile, image.mode)):
+        return transform.apply(image)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+@lru_cache(maxsize=16)
+def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None if the profile is sRGB already, or is broken or meant for another mode, which browsers ignore too."""
+    try:
+        source = ImageCms.ImageCmsProfile(BytesIO(profile))
+        if mode == "RGB" and ImageCms.getProfileDescription(source).startswith("sRGB"):
+            return None
+        return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
+    except (ImageCms.PyCMSError, OSError):
+        return None
+
+
+def _on_backdrop(colours: Image.Image, alpha: Image.Image) -> Image.Image:
+    """On white, unless the garment is so white that it would vanish there."""
+    garment = np.asarray(colours)[np.asarray(alpha) > 127]
+    if not garment.size:
+        raise ImageError("the picture is wholly transparent")
+    vanishes = (garment.min(axis=1) >= NEAR_WHITE).mean() >= MOSTLY
+    return Image.composite(colours, Image.new("RGB", colours.size, OFF_WHITE if vanishes else WHITE), alpha)
+
+
+def _damaged(error: Exception) -> ImageError:
+    return ImageError(f"the picture is cut off or damaged ({error})")
+
+
+def _what_it_is(data: bytes) -> str:
+    if not data:
+        return "the file is empty"
+    if data[:200].lstrip().startswith(b"<"):
+        return "it is an HTML or XML page, not a picture"
+    return f"it is cut off, or not a picture in a known format ({', '.join(FORMATS)})"

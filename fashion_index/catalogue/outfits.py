@@ -1,0 +1,61 @@
+"""Stylists' outfits, as pairs of a top and a bottom."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+from fashion_index.catalogue.columns import names_of
+from fashion_index.catalogue.tables import read_table
+from fashion_index.catalogue.text_table import TextTable, quote
+from fashion_index.config.feed import FeedSettings
+from fashion_index.errors import FeedError
+from fashion_index.labels import Role
+
+TOP = ("top", "top id", "top sku", "tops")
+BOTTOM = ("bottom", "bottom id", "bottom sku", "bottoms")
+OUTFIT = ("outfit", "outfit id", "look", "look id", "set", "set id")
+LAYOUTS = 'An outfit list has the columns "top" and "bottom", or "outfit" and "id" with a row for each garment.'
+MOST_PAIRS_AN_OUTFIT = 10_000
+
+
+@dataclass(frozen=True)
+class Outfits:
+    """What an outfit list says of a catalogue."""
+
+    pairs: list[tuple[str, str]]
+    """Distinct (top id, bottom id), in the file's order."""
+    skipped: int
+    """How many rows name an id that the catalogue lacks, or leave one out."""
+
+
+def read_outfits(source: str | Path, roles: Mapping[str, Role], settings: FeedSettings | None = None) -> Outfits:
+    """The pairs in a file of any feed format. `roles` gives the role of every id in the catalogue."""
+    garment = names_of("id", FeedSettings())
+    table = read_table(source, [TOP + OUTFIT, (*BOTTOM, *garment)], settings, advice=LAYOUTS)
+    if table.find(TOP) and table.find(BOTTOM):
+        rows = [(top, bottom) for _, top, bottom in _rows(table, TOP, BOTTOM)]
+        pairs = [(top, bottom) for top, bottom in rows if top in roles and bottom in roles]
+        return Outfits(list(dict.fromkeys(pairs)), len(rows) - len(pairs))
+    if not (table.find(OUTFIT) and table.find(garment)):
+        raise FeedError(f"{table.name} mixes the two layouts. {LAYOUTS}")
+
+    outfits: dict[str, dict[Role, dict[str, None]]] = {}
+    skipped = 0
+    for at, outfit, item_id in _rows(table, OUTFIT, tuple(garment)):
+        if not outfit:
+            raise table.error(at, "the outfit is empty. Repeat its name on the row of each of its garments.")
+        if item_id not in roles:
+            skipped += 1
+            continue
+        worn = outfits.setdefault(outfit, {"top": {}, "bottom": {}, "other": {}})
+        worn[roles[item_id]][item_id] = None
+        if len(worn["top"]) * len(worn["bottom"]) > MOST_PAIRS_AN_OUTFIT:
+            raise table.error(at, f"outfit {quote(outfit)} makes over {MOST_PAIRS_AN_OUTFIT:,} pairs. Split it up.")
+    combined = (pair for worn in outfits.values() for pair in product(worn["top"], worn["bottom"]))
+    return Outfits(list(dict.fromkeys(combined)), skipped)
+
+
+def _rows(table: TextTable, first: tuple[str, ...], second: tuple[str, ...]) -> Iterator[tuple[int, str, str]]:
+    left, right = (table.text(*names).fill_null("").to_pylist() for names in (first, second))
+    return zip(range(len(table)), left, right, strict=True)
