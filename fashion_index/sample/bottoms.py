@@ -14,12 +14,13 @@ LEGS = {"skinny": (14, 10.5), "tapered": (18, 13), "straight": (19.5, 18.5), "fl
 
 def legs(sketch: Sketch, waist: complex, leg: str, length: float) -> tuple[Line, Line]:
     """Draws both legs from `waist` down, and returns the right one's outer and inner seams."""
+    sketch.slimness = sketch.vary(0.85, 1)
     top, stance = waist.imag * 1j, sketch.vary(0, 4)
     knee, ankle = np.array(LEGS[leg]) * sketch.vary(0.93, 1.07)
     hip, crotch = waist + 3.5 + knee / 12 + 18j, top + sketch.vary(24, 28) * 1j
     if length < 60:
-        foot = top + length * 1j + 1.5 + stance / 2
-        outer, inner = curve(waist, hip, foot + hip.real + (knee - 17) / 2 - 2.5j), arc(crotch, foot)
+        foot = top + length * 1j + 1.5 + stance / 3
+        outer, inner = curve(waist, hip, foot + hip.real + (knee - 17) * length / 130 - 2.5j), arc(crotch, foot)
     else:
         centre = max(11.5, knee / 2 + 2) + stance / 2 + top + 58j
         foot = max(centre.real, ankle / 2 + 2) + stance / 2 + top + length * 1j
@@ -37,11 +38,10 @@ def legs(sketch: Sketch, waist: complex, leg: str, length: float) -> tuple[Line,
 def trousers(sketch: Sketch, *, leg: str, length: Range = (92, 106), sporty: bool = False) -> None:
     waist = complex(sketch.vary(16.5, 19))
     outer, inner = legs(sketch, waist, leg, sketch.vary(*length))
-    long = length[0] > 60
     if sporty:
         if sketch.maybe(0.7):
             sketch.paint(strip(outer - 1.5, 1.6), sketch.cloth.accent, pair=True)
-        if long:
+        if leg == "tapered":
             trims.band(sketch, arc(inner[-1] + 1, outer[-1] - 1), 5, ribbed=True, pair=True)
         _waistband(sketch, waist, elastic=True)
         sketch.piece(strip(arc(0.8 - 1j, 3 + 12j, 1), 0.7), trims.PEARL, pair=True)
@@ -51,7 +51,7 @@ def trousers(sketch: Sketch, *, leg: str, length: Range = (92, 106), sporty: boo
     if denim:
         sketch.glow(strip(crease[2:-3], 10 * np.sin(0.4 + 2.5 * ALONG[:-5])), sketch.vary(0.1, 0.35), pair=True)
         sketch.seam(outer - 1, 0.3, pair=True)
-        for at in (12, 14, 22) if long else ():
+        for at in (12, 14, 22) if length[0] > 60 else ():
             sketch.fold(arc(inner[at] + 1, outer[at + 1] - 2, 1j), pair=True)
     else:
         sketch.seam(join(crease[0].real, crease), -0.14, pair=True)
@@ -66,6 +66,7 @@ def trousers(sketch: Sketch, *, leg: str, length: Range = (92, 106), sporty: boo
 
 def skirt_panel(sketch: Sketch, waist: complex, length: float, flare: float, *, pleated: bool = False) -> None:
     """A skirt whose hem is `flare` wider than the hips on each side."""
+    sketch.slimness = sketch.vary(0.85, 1)
     hip = waist + 4.5 + max(flare, 0) * 9 / length + 17j
     side = curve(waist, hip, waist + 5 + flare + length * 1j)
     ripples, swing = sketch.vary(3, 5), 0 if pleated else max(flare - 4, 0) / 14
@@ -76,7 +77,7 @@ def skirt_panel(sketch: Sketch, waist: complex, length: float, flare: float, *, 
 
     def fall(share: float) -> Line:
         line = between(flip(side), side, share)
-        return line + (np.interp(share, ALONG, hem) - line[-1]) * ALONG
+        return np.asarray(line + (np.interp(share, ALONG, hem) - line[-1]) * ALONG)
 
     if pleated:
         for share in np.linspace(0.03, 0.97, sketch.rng.integers(11, 24)):

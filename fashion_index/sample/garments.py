@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
+from fashion_index.labels import CATEGORIES
 from fashion_index.sample import accessories, bottoms, dresses, tops
 from fashion_index.sample.cloth import Cloth, pick_cloth
 from fashion_index.sample.sketch import Sketch
@@ -39,7 +40,7 @@ class Drawing:
     category: str
     title: str
     cloth: Cloth
-    formality: float
+    cut: Cut
 
 
 _ANY = "neutral neutral neutral earth pastel bright"
@@ -144,8 +145,26 @@ def draw_garment(category: str, rng: np.random.Generator) -> Drawing:
         raise ValueError(f"cannot draw {category!r}. Choose from: {', '.join(DRAWN_CATEGORIES)}.")
     cut = _CUTS[category][rng.integers(len(_CUTS[category]))]
     cloth = pick_cloth(cut.fabric.palettes.split(), cut.fabric.patterns.split(), rng)
+    return _draw(category, cut, cloth, rng)
+
+
+def draw_matching_bottom(top: Drawing, rng: np.random.Generator) -> Drawing | None:
+    """The other half of a set, cut from the same cloth; None when no bottom is made in that fabric."""
+    options = [
+        (category, cut)
+        for category, cuts in _CUTS.items()
+        for cut in cuts
+        if CATEGORIES[category] == "bottom" and cut.fabric == top.cut.fabric
+    ]
+    if not options:
+        return None
+    category, cut = min(options, key=lambda option: abs(option[1].formality - top.cut.formality))
+    return _draw(category, cut, top.cloth, rng)
+
+
+def _draw(category: str, cut: Cut, cloth: Cloth, rng: np.random.Generator) -> Drawing:
     sketch = Sketch(cloth, rng)
     cut.draw(sketch)
     image = sketch.render(extent=rng.uniform(*_EXTENTS.get(category, (0.82, 0.9))), texture=cut.fabric.texture)
     pattern = "" if cloth.pattern == "plain" else f"{cloth.pattern} "
-    return Drawing(image, category, f"{cloth.color.capitalize()} {pattern}{cut.name}", cloth, cut.formality)
+    return Drawing(image, category, f"{cloth.color.capitalize()} {pattern}{cut.name}", cloth, cut)

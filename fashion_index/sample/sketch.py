@@ -11,6 +11,7 @@ from fashion_index.sample.cloth import RGB, Cloth
 from fashion_index.sample.curves import Line, flip, strip
 
 WIDTH, HEIGHT = SIZE = (240, 320)
+_FINE = 4  # Pillow draws hard edges, so the silhouette is drawn this much larger and reduced
 
 Layer = Literal["piece", "paint", "seam", "fold", "glow"]
 # Light is drawn at three scales, each with its (pixels per picture pixel, blur radius).
@@ -36,6 +37,7 @@ class Sketch:
 
     cloth: Cloth
     rng: np.random.Generator
+    slimness: float = 1  # on a body, cloth curves away and looks narrower than it does lying flat
     _marks: list[_Mark] = field(default_factory=list)
 
     def vary(self, low: float, high: float) -> float:
@@ -72,7 +74,7 @@ class Sketch:
         """The RGBA picture, with the garment centred and spanning `extent` of the frame."""
         double = (2 * WIDTH, 2 * HEIGHT)
         bolt = self.cloth.weave(double, self.rng)
-        colors, mask = bolt.copy(), Image.new("L", double)
+        colors, mask = bolt.copy(), Image.new("L", (_FINE * WIDTH, _FINE * HEIGHT))
         lights = {name: Image.new("L", (int(WIDTH * z), int(HEIGHT * z)), _UNLIT) for name, (z, _) in _LIGHTS.items()}
         pens = {name: ImageDraw.Draw(layer) for name, layer in lights.items()}
         painted = False
@@ -91,12 +93,12 @@ class Sketch:
                 ImageDraw.Draw(stencil).polygon(outline, 1)
                 colors.paste(bolt, mask=stencil)
             if mark.layer == "piece":
-                ImageDraw.Draw(mask).polygon(outline, 255)
-                pens["fold"].polygon(_pixels(points + 0.5 + 1.5j, 1), _UNLIT - 26)  # the shadow it casts
+                ImageDraw.Draw(mask).polygon(_pixels(points, _FINE), 255)
+                pens["fold"].polygon(_pixels(points + 0.5 + 1.5j, 1), _UNLIT - 34)  # the shadow it casts
                 pens["fold"].polygon(_pixels(points, 1), _UNLIT)
-                pens["seam"].polygon(outline, level, outline=level - 34)
+                pens["seam"].polygon(outline, level, outline=level - 40)
 
-        alpha = mask.reduce(2)
+        alpha = mask.reduce(_FINE)
         light = _relief(alpha) + self._grain(texture)
         for name, layer in lights.items():
             blur = _LIGHTS[name][1]
@@ -111,10 +113,11 @@ class Sketch:
         points = np.concatenate([mark.points for mark in self._marks])
         counts = [len(mark.points) for mark in self._marks]
         solid = np.repeat([mark.layer == "piece" for mark in self._marks], counts)
+        points.real *= self.slimness
         points = points / np.abs(points[solid] - points[solid].mean()).max()
         phase = self.rng.uniform(0, 2 * np.pi, 3)
         points += 0.007 * np.sin(4 * points.imag + phase[0]) + 0.008j * np.sin(4 * points.real + phase[1])
-        points += 0.0025 * np.sin(19 * points.imag + 7 * points.real + phase[2])
+        points += 0.0018 * np.sin(19 * points.imag + 7 * points.real + phase[2])
         x, y = points[solid].real, points[solid].imag
         centre = complex(x.min() + x.max(), y.min() + y.max()) / 2
         zoom = extent * min(WIDTH / np.ptp(x), HEIGHT / np.ptp(y))
@@ -133,7 +136,9 @@ class Sketch:
 def _relief(alpha: Image.Image) -> NDArray[np.float32]:
     """Rounds the silhouette like a body lit from the left."""
     body = _field(alpha.reduce(4).filter(ImageFilter.GaussianBlur(2))) / 255
-    return 0.34 * (body - 0.97) + 0.16 * (np.roll(body, -3, axis=1) - np.roll(body, 3, axis=1))
+    return np.asarray(
+        0.34 * (body - 0.97) + 0.16 * (np.roll(body, -3, axis=1) - np.roll(body, 3, axis=1)), dtype=np.float32
+    )
 
 
 def _field(layer: Image.Image) -> NDArray[np.float32]:

@@ -22,14 +22,16 @@ def bodice(
     `hem` is the foot of the side seam, `neck` the neckline's half width and depth, and `reach` the share of the arm
     that the sleeves cover.
     """
+    sketch.slimness = sketch.vary(0.78, 0.92)
     armpit = chest + sketch.vary(22, 25) * 1j
-    shoulder = chest - sketch.vary(1, 3.5) + 5j if reach else neck.real + sketch.vary(3.5, 7) + 1.5j
+    shoulder = chest - sketch.vary(1.5, 4) + 6j if reach else neck.real + sketch.vary(3.5, 7) + 1.5j
     if reach:
         _sleeves(sketch, shoulder, armpit, reach, ribbed)
     middle = complex(waist or (chest + hem.real) / 2 - sketch.vary(0, 1.2), min(42, (armpit.imag + hem.imag) / 2))
     side = curve(armpit, middle, hem)
     armhole = arc(shoulder, armpit, -1.5 if reach else -2.5 + 3j)
-    half = NECKLINES[neckline].real * neck.real + 1j * NECKLINES[neckline].imag * neck.imag
+    half = NECKLINES[neckline] * neck.imag
+    half.real *= neck.real / neck.imag
     opening = join(flip(half)[::-1], half[1:])
     back = across(neck.real, 1.5 if reach else neck.imag * 0.35)
     sketch.piece(join(back, opening[::-1] + 0.5j), light=-0.28)
@@ -52,7 +54,7 @@ def bodice(
 def _sleeves(sketch: Sketch, shoulder: complex, armpit: complex, reach: float, ribbed: bool) -> None:
     # Short sleeves stand out from the body; long ones fall beside it.
     spread = sketch.vary(14, 28) if reach < 0.5 else sketch.vary(4, 11)
-    wrist, fullness = armpit.real + spread + sketch.vary(61, 66) * 1j, sketch.vary(0, 2.5)
+    wrist, fullness = armpit.real + spread + sketch.vary(61, 66) * 1j, sketch.vary(-0.5, 1.8)
     elbow = armpit.real + 0.65 * spread + 37j
     outer = curve(shoulder, shoulder + 4.5 + spread / 7 + 8j, elbow + 6 + fullness - 2j, wrist + 4.5 - 0.6j)
     inner = curve(armpit - 9 - 12j, elbow - 6 + 2j, wrist - 4.5 + 0.6j)
@@ -65,7 +67,7 @@ def _sleeves(sketch: Sketch, shoulder: complex, armpit: complex, reach: float, r
         return
     for at in (-3, -9, -11):
         sketch.fold(arc(inner[at], outer[at - 2] - 2, 0.6j), 1, pair=True)
-    trims.band(sketch, cuff[2:-2] - 0.5j, 5, ribbed=ribbed, pair=True)
+    trims.band(sketch, (cuff[2:-2] if ribbed else cuff) - 0.5j, 5, ribbed=ribbed, pair=True)
 
 
 def t_shirt(sketch: Sketch, *, polo: bool = False, reach: float = 0) -> None:
@@ -73,7 +75,7 @@ def t_shirt(sketch: Sketch, *, polo: bool = False, reach: float = 0) -> None:
     neckline = bodice(
         sketch, hem=chest + sketch.vary(-1, 1.5) + sketch.vary(52, 70) * 1j, chest=chest,
         neck=8 + 7j if polo else sketch.vary(8, 10) + (sketch.vary(7, 10) + 5 * vee) * 1j,
-        neckline="v" if vee else "round", reach=reach or sketch.vary(0.26, 0.44),
+        neckline="v" if vee else "round", reach=reach or sketch.vary(0.3, 0.46),
     )  # fmt: skip
     if polo:
         trims.placket(sketch, 7, 23)
@@ -129,6 +131,7 @@ def tank(sketch: Sketch, *, cropped: bool = False) -> None:
 def camisole(sketch: Sketch, *, hem: complex | None = None) -> None:
     """Thin straps over a shaped front; with a low `hem`, a slip dress."""
     chest, peak = sketch.vary(18, 20), sketch.vary(10, 12) + 15j
+    sketch.slimness = sketch.vary(0.85, 1)
     hips = [chest + 1.5 + 62j] if hem else []
     hem = hem or chest + sketch.vary(0, 4) + sketch.vary(48, 60) * 1j
     side = curve(chest + 23j, chest - sketch.vary(0.5, 3) + 40j, *hips, hem)
@@ -158,7 +161,7 @@ def hoodie(sketch: Sketch) -> None:
 
 def jacket(sketch: Sketch, *, coat: bool = False) -> None:
     chest, crossing = sketch.vary(22, 25), sketch.vary(28, 42)
-    hem = chest + (sketch.vary(2, 8) + sketch.vary(90, 115) * 1j if coat else 1 + sketch.vary(62, 74) * 1j)
+    hem = chest + (sketch.vary(2, 8) + sketch.vary(90, 115) * 1j if coat else 1 + sketch.vary(66, 78) * 1j)
     waist = chest - sketch.vary(0, 3)
     bodice(sketch, hem=hem, chest=chest, neck=8 + crossing * 1j, neckline="v", reach=1, waist=waist)
     double = sketch.maybe()
