@@ -1,0 +1,117 @@
+"""Starts and stops Ray, quietly, and counts the CPUs that the process really has."""
+
+import logging
+import math
+import os
+import signal
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from fashion_index.errors import SettingsError
+
+LONGEST_TEMP_PATH = 24  # Ray's sockets lie below it, and a socket's path may hold about 100 bytes
+PRIVATE_ENVIRONMENT = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this binds Ray to the loopback address
+    "RAY_DISABLE_DOCKER_CPU_WARNING": "1",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+}
+
+
+def usable_cpus() -> int:
+    """The CPUs that this process may use, within its affinity mask and its container's quota."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, math.ceil(min(cpus, _cpu_quota(Path("/sys/fs/cgroup")))))
+
+
+def _cpu_quota(cgroup: Path) -> float:
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):
+            quota, period = (int(word) for name in names for word in (cgroup / name).read_text().split())
+            if quota > 0:
+                return quota / period
+    return math.inf
+
+
+@contextmanager
+def ray_cluster(address: str | None = None, *, verbose: bool = False) -> Iterator[int]:
+    """Runs the block on the Ray cluster at `address`, or on a private local one, and yields its number of CPUs.
+
+    A Ray that this process has already joined, as it has inside a Ray task, is used as it is and left running.
+    """
+    import ray
+
+    with ExitStack() as stack:
+        if not ray.is_initialized():
+            if not verbose:
+                stack.enter_context(_silenced("ray", "ray.data"))
+            if threading.current_thread() is threading.main_thread():  # Ray installs a handler and leaves it behind
+                stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM) or signal.SIG_DFL)
+            stack.enter_context(_joined(address, verbose) if address else _private(verbose))
+        yield max(1, int(ray.cluster_resources().get("CPU", 1)))
+
+
+@contextmanager
+def _joined(address: str, verbose: bool) -> Iterator[None]:
+    import ray
+
+    try:
+        ray.init(address, log_to_driver=verbose)
+    except (ConnectionError, ValueError) as error:
+        raise SettingsError(f'No Ray cluster answers at "{address}": {error}') from error
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _private(verbose: bool) -> Iterator[None]:
+    from unittest.mock import patch
+
+    import ray
+
+    parent = None if len(tempfile.gettempdir()) <= LONGEST_TEMP_PATH or os.name != "posix" else "/tmp"
+    with ExitStack() as stack:
+        logs = tempfile.mkdtemp(prefix="ray-", dir=parent) if verbose else None
+        logs = logs or stack.enter_context(tempfile.TemporaryDirectory("", "ray-", parent, ignore_cleanup_errors=True))
+        stack.enter_context(patch.dict(os.environ, PRIVATE_ENVIRONMENT))
+        stack.callback(ray.shutdown)
+        with (
+            patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+            # Under `uv run`, Ray would upload the working folder and install a new environment for its workers.
+            patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
+            # Even with the dashboard and usage statistics off, Ray starts the dashboard's process, which then asks
+            # the clouds' metadata services where it runs. No option prevents that.
+            patch("ray._private.node.Node.start_api_server"),
+        ):
+            ray.init(
+                "local",
+                num_cpus=usable_cpus(),
+                include_dashboard=False,
+                log_to_driver=verbose,
+                _temp_dir=logs,
+            )
+        yield
+
+
+@contextmanager
+def _silenced(*loggers: str) -> Iterator[None]:
+    """Keeps the loggers off the console. Ray's log files are still written."""
+
+    def refuse(_: logging.LogRecord) -> bool:
+        return False
+
+    import ray.data  # noqa: F401 - it sets up its handlers when first imported
+
+    handlers = [h for name in loggers for h in logging.getLogger(name).handlers if isinstance(h, logging.StreamHandler)]
+    for handler in handlers:
+        handler.addFilter(refuse)
+    try:
+        yield
+    finally:
+        for handler in handlers:
+            handler.removeFilter(refuse)
