@@ -1,0 +1,75 @@
+"""Settings of `train`."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from fashion_index.config.base import Section
+
+
+class EncoderSettings(Section):
+    """The encoder stays frozen unless these say otherwise."""
+
+    steps: int = Field(0, ge=0)
+    """Training steps for the encoder and its masks. Above 0 it downloads DINOv2 and the teacher."""
+    batch_size: int = Field(48, ge=2)
+    learning_rate: float = Field(1.5e-3, gt=0)
+    from_imagenet: bool = False
+    """Start from ImageNet weights and new heads, not from a model. This is how the starter is built."""
+    drawings: int = Field(2400, ge=0)
+    """How many of the project's own garment drawings join the encoder's training."""
+    backbone: str | None = None
+    """A larger, frozen backbone whose features join the encoder's: `google/siglip-base-patch16-224` or a timm name."""
+
+
+class StyleSettings(Section):
+    """The style classifier changes only when given the colour tables or corrections."""
+
+    tables: Path | None = None
+    """The folder of Kobayashi's `colors.csv` and `triplets.csv`."""
+    corrections: Path | None = None
+    """A review sheet's `labels.csv`, with the column `correction` filled where the label is wrong."""
+    threshold: float = Field(10, gt=0)
+    """θ: a style is clear when the nearest triplet is within this mean absolute RGB difference."""
+    steps: int = Field(6000, ge=1)
+
+
+class EventSettings(Section):
+    """The event classifier changes only when given labels or the teacher."""
+
+    column: str | None = None
+    """The feed's column of event names. Unset, a column named `event` is used if there is one."""
+    folder: Path | None = None
+    """A folder with one folder of garment pictures per event."""
+    teacher: bool = False
+    """Have the teacher label the garments that have no label of yours."""
+    teacher_model: str = "google/siglip-base-patch16-224"
+    teacher_outfits: int = Field(600, ge=10)
+    """How many outfits the teacher sees, top and bottom side by side."""
+
+
+class MemorySettings(Section):
+    capacity: int = Field(16_384, ge=1)
+    """The most outfits that the memory keeps."""
+    share: float = Field(0.5, gt=0, le=1)
+    """The largest part of the outfits that the memory keeps."""
+
+
+class TrainSettings(Section):
+    base: Path | None = None
+    """The model to go on from. Unset, it is the starter."""
+    work: Path | None = None
+    """Where finished stages are kept. Unset, it is the model's folder name with `.work` added."""
+    street_photos: Path | None = None
+    """Photos of people with garment masks, in the layout of Clothing Co-Parsing: more outfits, and worn garments."""
+    holdout_column: str = "group"
+    """Garments that share a value in this column are held out for validation together."""
+    holdout: float = Field(0.2, gt=0, le=0.5)
+    """The part of the garments and outfits that is held out for validation."""
+    sample: int = Field(5000, ge=10)
+    """The most garments that are staged anew for the encoder and the Siamese, role and event heads."""
+    seed: int = 0
+    encoder: EncoderSettings = EncoderSettings()
+    style: StyleSettings = StyleSettings()
+    event: EventSettings = EventSettings()
+    memory: MemorySettings = MemorySettings()

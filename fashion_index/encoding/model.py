@@ -1,0 +1,112 @@
+"""A model: a folder of ONNX files, memory arrays and a manifest."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from fashion_index.encoding import manifest
+from fashion_index.encoding.arrays import Array, Encoded, Garments
+from fashion_index.encoding.colours import dominant_colours
+from fashion_index.encoding.manifest import Manifest
+from fashion_index.encoding.sessions import Encoder, open_session
+from fashion_index.errors import ModelError
+from fashion_index.labels import ROLES, Role
+
+STARTER = Path(__file__).parent.parent / "starter"
+GARMENTS_A_PASS = 64
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Model:
+    def __init__(self, path: Path, described: Manifest) -> None:
+        self.path = path
+        self.manifest = described
+
+    @classmethod
+    def open(cls, path: Path | None = None) -> Self:
+        """The model in a folder, checked against its manifest; without a folder, the starter."""
+        path = Path(path or STARTER).absolute()
+        if not (path / manifest.MANIFEST).is_file():
+            raise ModelError(f"{path} is not a model: it has no {manifest.MANIFEST}. `fashion-index train` makes one.")
+        try:
+            written = json.loads((path / manifest.MANIFEST).read_bytes())
+            if written["format"] > manifest.FORMAT:
+                raise ModelError(
+                    f"The model {path} has format {written['format']}, and this version reads up to "
+                    f"{manifest.FORMAT}. Upgrade fashion-index."
+                )
+            described = Manifest.model_validate(written)
+        except (ValueError, KeyError, TypeError) as error:
+            raise ModelError(f"The model {path} is damaged: its manifest cannot be read. Copy it again.") from error
+        for name in manifest.FILES:
+            if not (path / name).is_file() or checksum(path / name) != described.checksums.get(name):
+                raise ModelError(f"The model {path} is damaged: {name} is missing or changed. Copy it again.")
+        return cls(path, described)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Path, Manifest]]:
+        return type(self), (self.path, self.manifest)  # sessions stay behind when a model goes to a worker
+
+    @cached_property
+    def id(self) -> str:
+        """Differs between any two models that could answer differently."""
+        identity = self.manifest.model_dump_json(include={"checksums", "categories", "events"})
+        return hashlib.sha256(identity.encode()).hexdigest()[:16]
+
+    @property
+    def encoder_id(self) -> str:
+        """Models that share it can share cached features."""
+        return self.manifest.checksums[manifest.ENCODER][:16]
+
+    def encoder(self, threads: int = 1) -> Encoder:
+        return Encoder(self.path / manifest.ENCODER, self.manifest.size, threads)
+
+    def tag(self, encoded: Encoded, roles: Sequence[Role | None]) -> Garments:
+        """Tags and vectors. A role says which garment in the picture is meant; None leaves it to the picture."""
+        told = np.array([ROLES.index(role) if role else -1 for role in roles], np.int64)
+        starts = range(0, max(len(encoded), 1), GARMENTS_A_PASS)
+        return Garments.join([self._tag(encoded[at : at + GARMENTS_A_PASS], told[at : at + GARMENTS_A_PASS]) for at in starts])
+
+    def _tag(self, encoded: Encoded, told: Array) -> Garments:
+        if not len(told):  # ONNX Runtime cannot reshape an empty batch
+            blank = Encoded(**{name: np.zeros((1, *a.shape[1:]), a.dtype) for name, a in encoded.arrays().items()})
+            return self._tag(blank, np.zeros(1, np.int64))[:0]
+        inputs = {"features": encoded.features.astype(np.float32), "swatches": encoded.swatches, "told": told}
+        role, category, events, siamese, match, style_vector, event_vector = self._garments.run(None, inputs)
+        colors, shares = dominant_colours(encoded.swatches[np.arange(len(role)), role])
+        return Garments(
+            role=role.astype(np.int8),
+            category=category.astype(np.int16),
+            colors=colors,
+            color_shares=shares,
+            styles=self.classify_outfits(style_vector, style_vector, event_vector, event_vector)[0],
+            events=events,
+            siamese=siamese,
+            match=match,
+            style_vector=style_vector,
+            event_vector=event_vector,
+        )
+
+    def classify_outfits(
+        self, top_style: Array, bottom_style: Array, top_event: Array, bottom_event: Array
+    ) -> tuple[Array, Array]:
+        """The style [N, 15] and event [N, E] probabilities of N outfits, from their garments' classifier vectors."""
+        inputs = {"top_style": top_style, "bottom_style": bottom_style, "top_event": top_event, "bottom_event": bottom_event}
+        styles, events = self._outfits.run(None, inputs)
+        return styles, events
+
+    @cached_property
+    def _garments(self) -> Any:
+        return open_session(self.path / manifest.GARMENTS)
+
+    @cached_property
+    def _outfits(self) -> Any:
+        return open_session(self.path / manifest.OUTFITS)
