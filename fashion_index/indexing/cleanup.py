@@ -1,0 +1,68 @@
+"""Removes what neither a kept generation nor a reader needs. It touches only names that the job itself gives."""
+
+import re
+
+from fashion_index.errors import FashionIndexError
+from fashion_index.indexing.cache import PART_NAME, THUMBNAILS
+from fashion_index.store.location import Location
+from fashion_index.store.manifest import CACHE, GENERATION_NAME, GENERATIONS, MANIFEST, MODELS, SERVER, Server
+from fashion_index.store.storage import PARTIAL_NAME, Storage
+
+CHECKSUM = re.compile(r"[0-9a-f]{8,}")
+
+
+def remove_generations(location: Location) -> list[str]:
+    """Removes those that the pointer does not name, finished or not. Returns notes on any that had to stay."""
+    location.confirm_lock()
+    storage, kept, notes = location.storage, location.pointer().generations, []
+    for name in filter(GENERATION_NAME.fullmatch, storage.list(GENERATIONS)):
+        if name not in kept and storage.retire(f"{GENERATIONS}/{name}/{MANIFEST}"):
+            try:
+                _drop_collection(location, name)
+            except FashionIndexError as error:
+                notes.append(f"The collection of generation {name} is left for the next run to drop. {error}")
+            else:
+                storage.remove(f"{GENERATIONS}/{name}")
+    return notes
+
+
+def remove_unused(location: Location) -> None:
+    """Removes the models and cache parts that no generation uses.
+
+    A part newer than the oldest kept generation stays, since a killed or refused run may yet come back for it.
+    """
+    storage, oldest = location.storage, location.pointer().generations[-1]
+    names = filter(GENERATION_NAME.fullmatch, storage.list(GENERATIONS))
+    manifests = [location.manifest(name) for name in names if MANIFEST in storage.list(f"{GENERATIONS}/{name}")]
+    for model in set(filter(CHECKSUM.fullmatch, storage.list(MODELS))) - {manifest.model for manifest in manifests}:
+        storage.remove(f"{MODELS}/{model}")
+
+    used = {name.removesuffix(THUMBNAILS) for manifest in manifests for name in manifest.thumbnails}
+    horizon = storage.list(f"{GENERATIONS}/{oldest}").get(MANIFEST, 0)
+    for encoder in filter(CHECKSUM.fullmatch, storage.list(CACHE)):
+        folder = f"{CACHE}/{encoder}"
+        for name, written in storage.list(folder).items():
+            part = name.partition(".")[0]
+            if PART_NAME.fullmatch(part) and f"{folder}/{part}" not in used and written <= horizon:
+                storage.remove(f"{folder}/{name}")
+        _remove_partial_files(storage, folder)
+        if not storage.list(folder):
+            storage.remove(folder)
+    for folder in ("", CACHE):
+        _remove_partial_files(storage, folder)
+
+
+def _remove_partial_files(storage: Storage, folder: str) -> None:
+    for name in filter(PARTIAL_NAME.fullmatch, storage.list(folder)):
+        storage.remove(f"{folder}/{name}".lstrip("/"))
+
+
+def _drop_collection(location: Location, generation: str) -> None:
+    folder = f"{GENERATIONS}/{generation}"
+    if SERVER in location.storage.list(folder):
+        server = Server.parse(location.storage.read(f"{folder}/{SERVER}"), f"{location.url}/{folder}/{SERVER}")
+        if server.owner == location.owner:
+            from fashion_index.store.server import ServerStore
+
+            with ServerStore(server, generation) as store:
+                store.drop()

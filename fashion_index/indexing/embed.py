@@ -1,0 +1,127 @@
+"""Brings a feed's pictures into the cache, reading only those that are new or may have changed."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fashion_index.catalogue.feed import Feed
+from fashion_index.catalogue.fetch import local_validator
+from fashion_index.config.feed import FetchSettings
+from fashion_index.config.index import IndexSettings
+from fashion_index.encoding.arrays import Array, Encoded
+from fashion_index.encoding.model import Model
+from fashion_index.errors import FailedImagesError
+from fashion_index.indexing.cache import Cache, Sightings
+from fashion_index.indexing.embedder import Request, source_key
+from fashion_index.indexing.workers import Assignment, in_threads, on_ray
+from fashion_index.progress import progress_bar
+from fashion_index.records import Failure
+from fashion_index.store.storage import Folder, Storage
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """Each source of a feed is in one of the two."""
+
+    pictures: dict[str, str]
+    failures: dict[str, str]
+    encoded: int
+    """How many pictures are new in the cache."""
+
+
+class EncodedFeed(NamedTuple):
+    rows: Array
+    """The rows of `feed.items` whose picture worked, ascending. The next two have one entry for each."""
+    encoded: Encoded
+    thumbnails: list[bytes]
+    """JPEGs."""
+    failures: list[Failure]
+
+
+def encode_feed(
+    feed: Feed,
+    model: Model,
+    cache_folder: Path,
+    *,
+    fetch: FetchSettings | None = None,
+    index: IndexSettings | None = None,
+    in_process: bool = False,
+) -> EncodedFeed:
+    """What the encoder sees in a feed's pictures. Inside a Ray task, ask for `in_process`."""
+    cache, settings = Cache(Folder(cache_folder), model.encoder_id), index or IndexSettings()
+    if in_process:
+        settings = settings.model_copy(update={"address": None, "ray_from": len(feed.items) + 1})
+    embedded = embed(feed, model, (Folder(model.path), ""), cache, fetch or FetchSettings(), settings)
+    sources = feed.items["image"].to_pylist()
+    rows = [row for row, source in enumerate(sources) if source in embedded.pictures]
+    failures = failures_of(feed, embedded)
+    if not rows:
+        raise FailedImagesError(f"No picture of the feed could be used. {first_reasons(failures)}")
+    return EncodedFeed(np.array(rows), *cache.read_all([embedded.pictures[sources[row]] for row in rows]), failures)
+
+
+def embed(
+    feed: Feed,
+    model: Model,
+    stored_model: tuple[Storage, str],
+    cache: Cache,
+    fetch: FetchSettings,
+    settings: IndexSettings,
+) -> Embedded:
+    """`stored_model` is where Ray's workers find the files of `model`."""
+    cache.refresh()
+    saved, cached = cache.saved_sightings(), len(cache.entries)
+    keys = {source: source_key(source) for source in feed.items["image"].to_pylist()}
+    may_stat = not feed.remote or fetch.allow_local
+    pictures, failures, requests, likely_new = {}, {}, [], 0
+    sightings: Sightings = {}
+    for source, key in keys.items():
+        # Parts also know of runs that were killed before they saved their sightings.
+        known = [seen for seen in (saved.get(key), cache.sightings.get(key)) if seen and seen[1] in cache.entries]
+        on_disk = may_stat and "://" not in source
+        if known:
+            sightings[key] = known[0]
+        if known and on_disk and settings.check_pictures:
+            validator = local_validator(source)
+            known = [seen for seen in known if seen[0] == validator]
+        if known and (on_disk or not settings.check_pictures):
+            sightings[key], pictures[source] = known[0], known[0][1]
+        else:
+            requests.append(Request(source, *known[0]) if known else Request(source))
+            likely_new += not known
+
+    if requests:
+        assignment = Assignment(
+            stored_model, cache.storage, np.sort(np.array(list(cache.entries), "S32")), fetch, feed.remote
+        )
+        if settings.address or likely_new >= settings.ray_from:
+            batches = on_ray(requests, assignment, address=settings.address, verbose=settings.verbose)
+        else:
+            batches = in_threads(requests, assignment, model)
+        with progress_bar("Reading pictures", len(requests), show=settings.progress) as advance, closing(batches):
+            for outcomes in batches:
+                for source, validator, picture, failure in outcomes:
+                    if failure:
+                        failures[source] = failure
+                    else:
+                        sightings[keys[source]], pictures[source] = (validator, picture), picture
+                advance(len(outcomes))
+        cache.refresh()
+    if sightings != saved:
+        cache.save_sightings(sightings)
+    return Embedded(pictures, failures, len(cache.entries) - cached)
+
+
+def failures_of(feed: Feed, embedded: Embedded) -> list[Failure]:
+    if not embedded.failures:
+        return list(feed.failed)
+    rows = zip(feed.items["id"].to_pylist(), feed.items["image"].to_pylist(), strict=True)
+    reasons = embedded.failures
+    return [*feed.failed, *(Failure(id=item, reason=reasons[source]) for item, source in rows if source in reasons)]
+
+
+def first_reasons(failures: list[Failure]) -> str:
+    return "".join(f"\n  {failure.id}: {failure.reason}" for failure in failures[:5])

@@ -1,0 +1,87 @@
+"""A feed in the form in which a generation stores it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic_core import to_json
+
+from fashion_index.catalogue.audience import audience
+from fashion_index.catalogue.feed import Feed
+from fashion_index.encoding.arrays import Array
+from fashion_index.labels import ROLES
+from fashion_index.store.contents import FEED_FIELDS
+from fashion_index.store.filters import AGES, GENDERS, NUMBER
+
+NO_ROLE = -1
+CHUNK = 8192
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Rows are sorted by id, so the order of a feed's rows and columns never counts as a change."""
+
+    items: pa.Table
+    ids: list[str]
+    facts: list[bytes]
+    """What the feed says of each item, as a line of JSON."""
+    fields: list[str]
+    numeric_fields: list[str]
+
+    @classmethod
+    def of(cls, feed: Feed) -> Self:
+        names = sorted(feed.attributes.column_names)
+        order = pc.sort_indices(feed.items["id"])
+        items = feed.items.take(order)
+        facts: list[bytes] = []
+        for start in range(0, len(items), CHUNK):
+            rows = order[start : start + CHUNK]
+            cells = feed.attributes.select(names).take(rows).to_pylist() if names else [{}] * len(rows)
+            for item, attributes in zip(items.slice(start, CHUNK).select(FEED_FIELDS).to_pylist(), cells, strict=True):
+                item["attributes"] = {name: cell for name, cell in attributes.items() if cell}
+                facts.append(to_json(item))
+        names = [name for name in names if name not in FEED_FIELDS]
+        numeric = [name for name in names if _holds_numbers(feed.attributes[name])]
+        return cls(items, items["id"].to_pylist(), facts, [*FEED_FIELDS, *names], ["price", *numeric])
+
+    def keep(self, wanted: Sequence[bool]) -> Self:
+        items = self.items.filter(pa.array(wanted, pa.bool_()))
+        ids, facts = list(compress(self.ids, wanted)), list(compress(self.facts, wanted))
+        return type(self)(items, ids, facts, self.fields, self.numeric_fields)
+
+    def stated_roles(self) -> Array:
+        """[N] int8: a position in `ROLES`, or `NO_ROLE` where the picture decides."""
+        roles: Array = pc.index_in(self.items["role"], pa.array(ROLES)).fill_null(NO_ROLE).to_numpy()
+        return roles.astype(np.int8)
+
+    def audiences(self) -> Array:
+        """[N, 2] int8."""
+        told = map(audience, self.items["gender"].to_pylist(), self.items["age_group"].to_pylist())
+        return np.array([(GENDERS.index(gender), AGES.index(age)) for gender, age in told], np.int8)
+
+    def products(self, pictures: Sequence[str]) -> Array:
+        """[N] int32: the first row among those joined to each row by shared groups and pictures."""
+        parents = list(range(len(self.ids)))
+
+        def root(row: int) -> int:
+            while parents[row] != row:
+                parents[row] = parents[parents[row]]
+                row = parents[row]
+            return row
+
+        for values in (self.items["group"].to_pylist(), pictures):
+            first: dict[str, int] = {}
+            for row, value in enumerate(values):
+                if value and (other := first.setdefault(value, row)) != row:
+                    low, high = sorted((root(row), root(other)))
+                    parents[high] = low
+        return np.array([root(row) for row in range(len(parents))], np.int32)
+
+
+def _holds_numbers(column: pa.ChunkedArray) -> bool:
+    values = pc.list_flatten(column) if pa.types.is_list(column.type) else column
+    return bool(pc.any(pc.match_substring_regex(values, NUMBER.pattern)).as_py())

@@ -1,0 +1,56 @@
+"""File locks, which the system frees when their process dies, and the scratch folders that they guard."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import portalocker
+
+from fashion_index.errors import LocationError
+
+SCRATCH_PREFIX = "fashion-index-scratch-"
+IN_USE = ".in-use"
+
+
+@contextmanager
+def shared(path: Path) -> Iterator[None]:
+    """Marks an existing file as in use, which takes no permission to write."""
+    with path.open("rb") as file:
+        portalocker.lock(file, portalocker.LOCK_SH)
+        path.stat()  # whoever held it alone may have deleted it meanwhile
+        yield
+
+
+@contextmanager
+def alone(path: Path) -> Iterator[bool]:
+    """Takes an existing file for this process alone, without waiting, and yields whether that worked."""
+    with path.open("r+b") as file:
+        try:
+            portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+        except portalocker.AlreadyLocked:
+            yield False
+        else:
+            yield True
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A private temporary folder. Those that killed processes left behind are removed first."""
+    try:
+        folder = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX))
+    except OSError as error:
+        raise LocationError(f"A temporary folder is needed: {error}. Point TMPDIR at a writable one.") from error
+    for mark in folder.parent.glob(f"{SCRATCH_PREFIX}*/{IN_USE}"):
+        with suppress(OSError), alone(mark) as abandoned:
+            if abandoned:
+                shutil.rmtree(mark.parent)
+    try:
+        (mark := folder / "mark").touch()
+        with shared(mark):
+            mark.rename(folder / IN_USE)  # only now, or another process could take it for abandoned
+            (files := folder / "files").mkdir()
+            yield files
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,179 @@
+"""The server back end: one collection for each generation, reached through qdrant-client."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+from pydantic_core import to_json
+from qdrant_client import QdrantClient, models
+from qdrant_client.common.client_exceptions import ResourceExhaustedResponse
+from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
+
+from fashion_index.encoding.arrays import Array
+from fashion_index.errors import StoreError
+from fashion_index.store import points
+from fashion_index.store.filters import Filter
+from fashion_index.store.manifest import Server
+from fashion_index.store.points import IndexKind, Points, Searched, Store, uuid_of
+
+Result = TypeVar("Result")
+
+REQUEST_BYTES = 16 << 20  # half of what a server accepts by default
+BYTES_PER_NUMBER = 25
+WRITE_PAUSES, READ_PAUSES = (0.5, 1.0, 2.0, 4.0, 8.0), (0.1,)
+TIMEOUT_SECONDS = 60
+GRAPH_WAIT_SECONDS = 3600.0
+INDEXES: dict[IndexKind, models.PayloadSchemaParams] = {
+    "keyword": models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, enable_hnsw=False),
+    "float": models.FloatIndexParams(type=models.FloatIndexType.FLOAT, enable_hnsw=False),
+    "bool": models.BoolIndexParams(type=models.BoolIndexType.BOOL, enable_hnsw=False),
+}
+
+
+class ServerStore(Store):
+    """Every write is acknowledged, and can be repeated without harm."""
+
+    def __init__(self, server: Server, generation: str) -> None:
+        self._server, self._url, self._name = server, server.url, server.collection(generation)
+        self._client = QdrantClient(
+            url=server.url,
+            port=None,  # the URL's own, or its scheme's
+            api_key=os.environ.get("QDRANT_API_KEY") or None,
+            timeout=TIMEOUT_SECONDS,
+            check_compatibility=False,
+        )
+        self._widest = 0
+
+    def create(self, widths: dict[str, int]) -> None:
+        """Makes the collection, with no graph building until `optimize`, so that each graph is built once."""
+        self._widest = max(widths.values())
+        vectors = {name: _vector_params(name, width) for name, width in widths.items()}
+        paused = models.OptimizersConfigDiff(indexing_threshold=0)
+        self._call(
+            lambda: (
+                self._client.collection_exists(self._name)
+                or self._client.create_collection(self._name, vectors, optimizers_config=paused)
+            )
+        )
+
+    def index_payload(self, indexes: dict[str, IndexKind]) -> None:
+        for key, kind in indexes.items():
+            self._call(partial(self._client.create_payload_index, self._name, key, INDEXES[kind], wait=True))
+
+    def upsert(self, points: Points) -> None:
+        for batch in _batches(points):
+            result = self._call(partial(self._client.upsert, self._name, batch, wait=True))
+            if result.status != models.UpdateStatus.COMPLETED:
+                raise StoreError(f"Qdrant at {self._url} did not complete a write: {result.status.value}.")
+
+    def count(self) -> int:
+        return self._call(partial(self._client.count, self._name, exact=True)).count
+
+    def optimize(self) -> None:
+        resumed = models.OptimizersConfigDiff(indexing_threshold=points.scanned_kilobytes(self._widest))
+        self._call(partial(self._client.update_collection, self._name, optimizers_config=resumed))
+        # A collection answers rightly without its graphs, only slowly, so a wait that runs out is no failure.
+        deadline = time.monotonic() + GRAPH_WAIT_SECONDS
+        while time.monotonic() < deadline:
+            collection = self._call(partial(self._client.get_collection, self._name))
+            if collection.status == models.CollectionStatus.RED:
+                raise StoreError(f"Qdrant at {self._url} failed to index {self._name}: {collection.optimizer_status}")
+            if collection.status != models.CollectionStatus.YELLOW:
+                return
+            time.sleep(1)
+
+    def search(self, vector: Searched, probes: Array, filter: Filter, limit: int) -> list[Array]:
+        acorn = models.AcornSearchParams(enable=True, max_selectivity=points.ACORN_SELECTIVITY)
+        request = partial(
+            models.QueryRequest,
+            using=vector,
+            filter=_translate(filter),
+            params=models.SearchParams(hnsw_ef=points.search_breadth(limit), acorn=acorn),
+            limit=limit,
+            with_payload=False,
+            with_vector=False,
+        )
+        requests = [request(query=probe) for probe in probes.tolist()]
+        found = self._call(partial(self._client.query_batch_points, self._name, requests), READ_PAUSES)
+        return [np.array([int(str(p.id)[:18].replace("-", ""), 16) for p in hits.points], np.uint64) for hits in found]
+
+    def exists(self) -> bool:
+        return self._call(partial(self._client.collection_exists, self._name))
+
+    def take_alias(self) -> bool:
+        """Points the alias at this collection in one step, unless its name belongs to something else on the server."""
+        name = self._server.alias
+        held = {alias.alias_name: alias.collection_name for alias in self._call(self._client.get_aliases).aliases}
+        if name in held and not held[name].startswith(self._server.collection("")):
+            return False
+        if name not in held and self._call(partial(self._client.collection_exists, name)):
+            return False
+        changes: list[models.AliasOperations] = []
+        if name in held:
+            changes.append(models.DeleteAliasOperation(delete_alias=models.DeleteAlias(alias_name=name)))
+        alias = models.CreateAlias(collection_name=self._name, alias_name=name)
+        if held.get(name) != self._name:
+            changes.append(models.CreateAliasOperation(create_alias=alias))
+            self._call(partial(self._client.update_collection_aliases, changes))
+        return True
+
+    def drop(self) -> None:
+        self._call(
+            lambda: self._client.collection_exists(self._name) and self._client.delete_collection(self._name), ()
+        )
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _call(self, request: Callable[[], Result], pauses: tuple[float, ...] | None = None) -> Result:
+        """Sends a request, and again after each pause for as long as the failure may be a passing one."""
+        remaining = iter(WRITE_PAUSES if pauses is None else pauses)
+        while True:
+            try:
+                return request()
+            except (UnexpectedResponse, ResponseHandlingException, ResourceExhaustedResponse) as error:
+                status = getattr(error, "status_code", None)
+                if (status and status < 500 and status not in (408, 429)) or (pause := next(remaining, None)) is None:
+                    advice = " Set QDRANT_API_KEY to a key that it accepts." if status in (401, 403) else ""
+                    raise StoreError(f"Qdrant at {self._url} failed: {' '.join(str(error).split())}{advice}") from error
+                time.sleep(max(pause, getattr(error, "retry_after_s", 0)))
+
+
+def _vector_params(name: str, width: int) -> models.VectorParams:
+    graph = models.HnswConfigDiff(
+        m=points.HNSW_LINKS if name in points.SEARCHED else 0,
+        ef_construct=points.HNSW_BUILD_BREADTH,
+        full_scan_threshold=points.scanned_kilobytes(width),
+    )
+    distance = models.Distance(points.DISTANCES[name])
+    return models.VectorParams(size=width, distance=distance, hnsw_config=graph, on_disk=name not in points.SEARCHED)
+
+
+def _batches(points: Points) -> Iterator[models.Batch]:
+    numbers = sum(vectors.shape[1] for vectors in points.vectors.values())
+    largest = numbers * BYTES_PER_NUMBER + max(len(to_json(payload)) for payload in points.payloads)
+    step = max(1, REQUEST_BYTES // largest)
+    for start in range(0, len(points.ids), step):
+        rows = slice(start, start + step)
+        yield models.Batch(
+            ids=[uuid_of(item_id) for item_id in points.ids[rows]],
+            vectors={name: vectors[rows].tolist() for name, vectors in points.vectors.items()},
+            payloads=list(points.payloads[rows]),
+        )
+
+
+def _translate(filter: Filter) -> models.Filter:
+    def having(ids: list[str]) -> models.HasIdCondition:
+        return models.HasIdCondition(has_id=[uuid_of(item_id) for item_id in ids])
+
+    return models.Filter(
+        must=[
+            *(models.FieldCondition(key=key, match=models.MatchAny(any=keywords)) for key, keywords in filter.any_of),
+            *(models.FieldCondition(key=key, range=models.Range(**bounds)) for key, bounds in filter.ranges),
+            *([having(filter.only)] if filter.only else []),
+        ],
+        must_not=[having(filter.exclude)] if filter.exclude else None,
+    )
