@@ -11,9 +11,10 @@ WEB = ("http", "https")
 HIDDEN = "***"
 SCHEME = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
 # A password may hold "@" or, by mistake, "/", so anything shaped like "user:…@" goes, unless it is a host and port.
-USER = re.compile(r"(?<=://)(?:[^/?#\s]*@|[^/?#:\[\s]*:(?!\d*/)\S*?@)")
+USER = re.compile(r"(?<=://)(?:[^/?#\s]*@|[^/?#:\[\s]*:(?!\d*/)\S{0,256}?@)")
 ANY_VALUE = re.compile(r"([?&;#](?:[^=&;#\s]*=)?)[^&;#\s]*")
-SECRET_NAME = r"[\w.-]*(?:sig|token|key|secret|credential|pass|pwd|auth|hmac|policy|jwt|session)[\w.-]*|s|code|hash"
+SECRET_WORDS = "(?<!de)sig|token|key(?!word)|secret|credential|pass|pwd|auth|hmac|policy|jwt|session"
+SECRET_NAME = rf"[\w.-]{{0,40}}(?:{SECRET_WORDS})[\w.-]{{0,40}}|s|code|hash"
 SECRET_VALUE = re.compile(rf"([?&;#](?:{SECRET_NAME})=)[^&#\s\"'<>]*", re.IGNORECASE)
 NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
@@ -61,7 +62,7 @@ def resolver(feed: str) -> Callable[[str], str]:
         image = image.replace("\\", "/")
         if image.startswith("//"):
             return f"{scheme if scheme in WEB else 'https'}:{image}"
-        if scheme and image.startswith((".", "/")):
+        if scheme and image.startswith((".", "/") if scheme in WEB else "."):
             # urljoin resolves dots only under schemes that it knows.
             return scheme + urljoin("http" + feed[len(scheme) :], image).removeprefix("http")
         return image if image.startswith("/") else folder + image.removeprefix("./")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -116,7 +117,7 @@ def _roles(table: TextTable, fields: Fields, extra: Mapping[str, Role]) -> pa.Ar
     """From the role column, else from the first category column that tells."""
 
     def stated(text: str) -> str:
-        if role := (text.casefold() if text.casefold() in ROLES else role_of(text, extra)):
+        if role := (text.casefold() if text.casefold() in ROLES else role_of(text, extra, google_ids=False)):
             return role
         raise ValueError(
             f"role {quote(text)} is not top, bottom or other. Correct it, clear it, or map it with feed.roles."
@@ -125,5 +126,7 @@ def _roles(table: TextTable, fields: Fields, extra: Mapping[str, Role]) -> pa.Ar
     roles = table.parse(_field(table, fields, "role"), stated, pa.string())
     for column in fields["category"]:
         undecided = pc.if_else(roles.is_null(), table.text(column), NO_TEXT)
-        roles = pc.coalesce(roles, map_distinct(undecided, lambda name: role_of(name, extra), pa.string()))
+        # In any other column, a number is the shop's own.
+        judge = partial(role_of, extra=extra, google_ids="google" in column.casefold())
+        roles = pc.coalesce(roles, map_distinct(undecided, judge, pa.string()))
     return roles

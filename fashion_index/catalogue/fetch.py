@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Fetched", "Fetcher", "local_validator", "scrub"]
 
+LONGEST_SHOWN = 500
+
 
 class Fetcher:
     """Reads local files, web URLs and s3:// objects. Threads may share one, and then share its limits."""
@@ -49,7 +51,7 @@ class Fetcher:
             try:
                 results[request] = finish()
             except Unavailable as reason:
-                results[request] = ImageError(f"{scrub(request[0])}: {reason}")
+                results[request] = ImageError(f"{scrub(request[0])[:LONGEST_SHOWN]}: {reason}")
         return [results[request] for request in requests]
 
     def _start(self, source: str, validator: str | None) -> Callable[[], Fetched]:

@@ -1,6 +1,7 @@
 """A folder of pictures as a feed."""
 
 import os
+import re
 from pathlib import Path
 
 from fashion_index.catalogue.addresses import scheme_of, scrub
@@ -13,6 +14,7 @@ from fashion_index.config.feed import FeedSettings
 from fashion_index.errors import FeedError
 
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".gif", ".tif", ".tiff", ".bmp")
+UNDECODABLE = re.compile("[\udc80-\udcff]")
 
 
 def read_folder(source: str, settings: FeedSettings) -> TextTable | None:
@@ -27,17 +29,18 @@ def read_folder(source: str, settings: FeedSettings) -> TextTable | None:
     if len(found) > settings.max_rows:
         raise FeedError(f"{name} holds over {settings.max_rows:,} files. Raise the setting feed.max_rows.")
     visible = sorted(path for path in found if not any(map(_hidden, path.split("/"))))
-    pictures = [path for path in visible if path.lower().endswith(SUFFIXES) and path.isprintable()]
+    pictures = [path for path in visible if path.lower().endswith(SUFFIXES) and not UNDECODABLE.search(path)]
     if not pictures:
         raise FeedError(f"{name} holds no pictures ({' '.join(SUFFIXES)}). Name a feed file or another folder.")
 
     root = source if scheme_of(source) else Path(source).absolute().as_posix()
     folders = [path.rpartition("/")[0] for path in pictures]
-    roles = {folder: role_of(folder.replace("/", ">"), settings.roles) for folder in set(folders)}
-    columns = {
+    paths = {folder: folder.replace("/", " > ") for folder in folders}
+    categories = {folder: path for folder, path in paths.items() if role_of(path, settings.roles, google_ids=False)}
+    columns: dict[str, list[str]] = {
         "id": [path.rpartition(".")[0] for path in pictures],
         "image": [f"{root.rstrip('/')}/{path}" for path in pictures],
-        "role": [roles[folder] or "" for folder in folders],
+        "category": [categories.get(folder, "") for folder in folders],
         "folder": folders,
     }
     table = from_values(name, columns, range(1, len(pictures) + 1))

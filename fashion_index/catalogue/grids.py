@@ -79,8 +79,8 @@ def read_workbook(document: Document, needs: Needs) -> TextTable:
 
 
 def _reader(document: Document, lines: Iterator[str], delimiter: str, *, strict: bool) -> Iterator[list[str]]:
-    quoting = csv.QUOTE_MINIMAL if document.settings.quotes else csv.QUOTE_NONE
-    return csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=strict)
+    quote = '"' if document.settings.quotes else None
+    return csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=strict)
 
 
 def _head(document: Document, delimiter: str) -> list[list[str]]:

@@ -38,7 +38,7 @@ def read_outfits(source: str | Path, roles: Mapping[str, Role], settings: FeedSe
         pairs = [(top, bottom) for top, bottom in rows if top in roles and bottom in roles]
         return Outfits(list(dict.fromkeys(pairs)), len(rows) - len(pairs))
     if not (table.find(OUTFIT) and table.find(garment)):
-        raise FeedError(f"{table.name} mixes the two layouts. {LAYOUTS}")
+        raise FeedError(f"{table.name} lacks a column. {LAYOUTS}")
 
     outfits: dict[str, dict[Role, dict[str, None]]] = {}
     skipped = 0

@@ -15,10 +15,11 @@ LONGEST_PHRASE = 2
 NEVER, MIXED = "never", "mixed"
 
 
-def role_of(category: str, extra: Mapping[str, Role] | None = None) -> Role | None:
+def role_of(category: str, extra: Mapping[str, Role] | None = None, *, google_ids: bool = True) -> Role | None:
     """The role of a category, or of a path such as "Women > Skirts > Midi". None if it is unknown or ambiguous.
 
-    `extra` overrules the built-in words, for the whole category or for one level of a path.
+    `extra` overrules the built-in words, for the whole category or for one level of a path. With `google_ids`, a number
+    is an id in Google's product taxonomy.
     """
     levels = LEVELS.split(category)[::-1]
     if extra:
@@ -26,7 +27,7 @@ def role_of(category: str, extra: Mapping[str, Role] | None = None) -> Role | No
         for name in (category, *levels):
             if role := own.get(words(name)):
                 return role
-    if numbered := _list("google").get(words(category)):
+    if google_ids and (numbered := _list("google").get(words(category))):
         return _as_role(numbered)
     verdicts = [verdict for level in levels if (verdict := _judge_level(level))]
     if NEVER in verdicts:

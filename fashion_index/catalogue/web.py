@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 import socket
 import time
 from collections import defaultdict
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from threading import Thread
+from urllib.parse import quote, urlsplit
 from urllib.request import getproxies
 
 import aiohttp
@@ -20,12 +22,17 @@ from fashion_index.catalogue.download import Fetched, Unavailable, check_size
 from fashion_index.config.feed import FetchSettings
 
 RETRIED = (408, 425, 429, 500, 502, 503, 504)
+UNESCAPED = "%/?:@!$&'()*+,;=[]"
 # After this many requests in a row with no answer, a host rests, or each of its pictures would wait out its time-outs.
 SILENCES, REST_SECONDS = 200, 60
 
 
 class _Transient(Unavailable):
     """A failure that another attempt may not meet."""
+
+
+class _PrivateAddress(OSError):
+    """An OSError, so that a host's other addresses are still tried."""
 
 
 @dataclass
@@ -78,6 +85,7 @@ class WebClient:
             headers={"User-Agent": "fashion-index"},
             cookie_jar=aiohttp.DummyCookieJar(),
             trust_env=uses_proxy(),
+            requote_redirect_url=False,
         )
 
     async def _close(self) -> None:
@@ -89,7 +97,7 @@ class WebClient:
 
     async def _get(self, url: str, validator: str | None) -> Fetched:
         try:
-            address = URL(url)
+            address = _as_written(url)
             host = self._hosts[address.origin()]
         except ValueError:
             raise Unavailable("it is not a valid URL") from None
@@ -134,6 +142,8 @@ class WebClient:
         except aiohttp.ClientPayloadError:
             raise _Transient("the download was cut off") from None
         except (TimeoutError, aiohttp.ClientError) as error:
+            if isinstance(error, aiohttp.ClientConnectorError) and isinstance(error.os_error, _PrivateAddress):
+                raise Unavailable(str(error.os_error)) from None
             host.silences, host.last_silence = host.silences + 1, time.monotonic()
             raise _Transient(_silence(error)) from None
 
@@ -162,11 +172,18 @@ def uses_proxy() -> bool:
     return any(scheme in getproxies() for scheme in addresses.WEB)
 
 
+def _as_written(url: str) -> URL:
+    """Escapes what must be, and leaves other escapes alone: rewriting them would break a signature."""
+    parsed, parts = URL(url), urlsplit(url)
+    path, query = (quote(re.sub("%(?![0-9a-fA-F]{2})", "%25", part), safe=UNESCAPED) for part in parts[2:4])
+    return URL.build(scheme=parsed.scheme, authority=parsed.raw_authority, path=path, query_string=query, encoded=True)
+
+
 def _public_socket(target: aiohttp.AddrInfoType) -> socket.socket:
     """Judges the address about to be dialled, so no redirect, odd spelling or changing DNS answer gets past."""
     family, kind, protocol, _, address = target
     if not addresses.is_public(str(address[0])):
-        raise Unavailable("a feed from a URL may not lead to a private address (the setting fetch.allow_private)")
+        raise _PrivateAddress("a feed from a URL may not lead to a private address (the setting fetch.allow_private)")
     return socket.socket(family, kind, protocol)
 
 

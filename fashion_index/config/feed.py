@@ -18,11 +18,11 @@ MEGABYTE = 1_000_000
 class FeedSettings(Section):
     """How to read a feed."""
 
-    columns: dict[ItemField, str] = {}
+    columns: dict[ItemField, str] = Field(default_factory=dict)
     """The feed's own name for a field, where it is not a common one. An empty name leaves the field unread."""
-    roles: dict[str, Role] = {}
+    roles: dict[str, Role] = Field(default_factory=dict)
     """The role of categories that the built-in words miss or misjudge."""
-    stock: dict[str, bool] = {}
+    stock: dict[str, bool] = Field(default_factory=dict)
     """Whether each of the feed's own words for availability means in stock."""
     lists: tuple[str, ...] = ()
     """More columns whose cells hold several values, parted by commas, semicolons or bars."""
