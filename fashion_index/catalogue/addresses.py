@@ -12,7 +12,7 @@ HIDDEN = "***"
 SCHEME = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
 # A password may hold "@" or, by mistake, "/", so anything shaped like "user:…@" goes, unless it is a host and port.
 USER = re.compile(r"(?<=://)(?:[^/?#\s]*@|[^/?#:\[\s]*:(?!\d*/)\S{0,256}?@)")
-ANY_VALUE = re.compile(r"([?&;#](?:[^=&;#\s]*=)?)[^&;#\s]*")
+ANY_VALUE = re.compile(r"([?&;#](?:[^=&;#\s]*=(?=[^=&;#\s]))?)[^&;#\s]*")
 SECRET_WORDS = "(?<!de)sig|token|key(?!word)|secret|credential|pass|pwd|auth|hmac|policy|jwt|session"
 SECRET_NAME = rf"[\w.-]{{0,40}}(?:{SECRET_WORDS})[\w.-]{{0,40}}|s|code|hash"
 SECRET_VALUE = re.compile(rf"([?&;#](?:{SECRET_NAME})=)[^&#\s\"'<>]*", re.IGNORECASE)

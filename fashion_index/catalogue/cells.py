@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from python_calamine import CellError
 
 from fashion_index.catalogue.text_table import PADDING, TEXT_LIST, TextTable, tidy
 from fashion_index.errors import FeedError
@@ -30,6 +31,8 @@ def as_text(value: object) -> str:
             return value.date().isoformat()
         case date():
             return value.isoformat()
+        case CellError():
+            return value.value
         case bytes():
             return value.decode()
         case dict():
@@ -49,7 +52,7 @@ def text_column(values: Sequence[Any]) -> pa.Array:
 
 def from_values(name: str, columns: Mapping[str, Sequence[Any]], rows: Sequence[int]) -> TextTable:
     numbers = {
-        column: pa.array([float(value) if type(value) in NUMBERS else None for value in values], from_pandas=True)
+        column: pa.array([float(str(value)) if type(value) in NUMBERS else None for value in values], from_pandas=True)
         for column, values in columns.items()
         if not set(map(type, values)).isdisjoint(NUMBERS)
     }

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -37,6 +38,11 @@ def find_fields(table: TextTable, settings: FeedSettings) -> dict[str, list[str]
     fields = {}
     for field in word_lists("columns")["fields"]:
         found = table.find(names_of(field, settings))
+        for name, other in pairwise(found):
+            if fold(name) == fold(other) and not table.columns[name].equals(table.columns[other]):
+                raise FeedError(
+                    f'{table.name}: the columns "{name}" and "{other}" could both be the {field}. Rename one.'
+                )
         fields[field] = sorted(found, key=lambda name: table.columns[name].null_count == len(table))
     return fields
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from fashion_index.catalogue.cells import MOST_COLUMNS, as_text, from_values
 from fashion_index.catalogue.documents import Document
@@ -20,6 +21,7 @@ from fashion_index.errors import FeedError, near_misses
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50
 LONGEST_CELL = 10_000_000
+MOST_CELLS = 100_000_000
 ROWS_AT_ONCE = 500  # few enough to stay in the processor's cache while they are turned into columns
 
 
@@ -54,17 +56,13 @@ def read_csv(document: Document, needs: Needs) -> TextTable:
 
 
 def read_workbook(document: Document, needs: Needs) -> TextTable:
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         workbook = CalamineWorkbook.from_filelike(BytesIO(document.data))
         chosen = document.settings.sheet
         if chosen is not None and chosen not in workbook.sheet_names:
             raise FeedError(f'{document.name} has no sheet "{chosen}". {near_misses(chosen, workbook.sheet_names)}')
-        sheets = {
-            name: workbook.get_sheet_by_name(name).to_python(False, document.settings.max_rows + HEADER_WITHIN + 1)
-            for name in (workbook.sheet_names if chosen is None else [chosen])
-        }
+        wanted = workbook.sheet_names if chosen is None else [chosen]
+        sheets = {name: _cells(document, workbook.get_sheet_by_name(name, load_merged_cells=False)) for name in wanted}
     except CalamineError as error:
         raise FeedError(f"{document.name} cannot be read as a workbook ({error}). Save it again as .xlsx.") from None
     headers = {name: _header(rows[:HEADER_WITHIN], needs) for name, rows in sheets.items()}
@@ -76,6 +74,16 @@ def read_workbook(document: Document, needs: Needs) -> TextTable:
     names = _names(document.name, rows[above] if rows else [], above + 1)
     columns = {name: [row[at] for row in rows[above + 1 :]] for at, name in enumerate(names)}
     return _without_repeated_header(from_values(document.name, columns, range(above + 2, len(rows) + 1)))
+
+
+def _cells(document: Document, sheet: CalamineSheet) -> Sequence[Sequence[Any]]:
+    last_row, last_column = sheet.end or (0, 0)
+    if last_row * last_column > MOST_CELLS:
+        raise FeedError(
+            f'{document.name}: the sheet "{sheet.name}" spans over {MOST_CELLS:,} cells, as far as row {last_row + 1} '
+            f"and column {last_column + 1}. Delete stray cells, or save it as CSV."
+        )
+    return sheet.to_python(skip_empty_area=False, preserve_errors=True)
 
 
 def _reader(document: Document, lines: Iterator[str], delimiter: str, *, strict: bool) -> Iterator[list[str]]:

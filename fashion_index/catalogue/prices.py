@@ -10,7 +10,9 @@ from fashion_index.catalogue.text_table import TextTable, filled, map_distinct, 
 
 # RE2, for Arrow. Around the amount stand at most a currency and the ",-" of a round price.
 SIDE = r"[^\d\-−–(),%]{0,12}?"
-PRICE = rf"^(?P<before>{SIDE})(?P<amount>(?:\d[\d.,' ]*)?\d|[.,]\d\d?)(?:[.,][-–]{{1,2}})?(?P<after>{SIDE})$"
+AMOUNT = r"(?:\d[\d.,' ]*)?\d|[.,]\d\d?"
+# The point in "Rs.99" ends an abbreviation, and the one in "$.99" starts the cents.
+PRICE = rf"^(?P<before>{SIDE}\pL\.|{SIDE})(?P<amount>{AMOUNT})(?:[.,][-–]{{1,2}})?(?P<after>{SIDE})$"
 SPACES = r"[\s\x{2019}]+"
 SCIENTIFIC = r"^\d(\.\d+)?[eE][+-]?\d\d?$"
 HAS_DIGITS = r"^[^#]*\pN"  # but not a spreadsheet's "#DIV/0!"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
-from itertools import groupby, takewhile
+from itertools import groupby
 
 from fashion_index.catalogue.vocabulary import meanings, word_lists, words
 from fashion_index.labels import ROLES, Role
@@ -60,8 +60,9 @@ def _judge_level(level: str) -> str | None:
 def _alternatives(level: str) -> Iterator[Words]:
     grammar = _list("grammar")
     for part in ALTERNATIVES.split(level):
-        named = takewhile(lambda word: grammar.get((word,)) != "with", words(part))
-        for joins, phrase in groupby(named, lambda word: (word,) in grammar):
+        named = words(part)
+        cuts = (at for at in range(len(named)) if "with" in (grammar.get(named[at : at + size]) for size in (1, 2)))
+        for joins, phrase in groupby(named[: next(cuts, None)], lambda word: (word,) in grammar):
             if not joins:
                 yield tuple(phrase)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -29,8 +30,11 @@ AGE_GROUP = ("Google Shopping / Age Group", "Age group (product.metafields.shopi
 GOOGLE_CATEGORY = "Google Shopping / Google Product Category"
 # Folded names of the columns that describe a row of the export rather than an item.
 ROW_DETAIL = re.compile(r"option\d(name|value|linkedto)|imageposition")
-PER_VARIANT = ("Variant SKU", "SKU", "Variant Barcode", "Barcode")
-COLOUR = re.compile(r"colou?r|farbe|couleur|kleur|\bcor\b|\bfarg\b")
+PER_VARIANT = ("Variant SKU", "SKU", "Variant Barcode", "Barcode", "Variant Barcodes")
+OPTIONS = {
+    "color": re.compile(r"(?:.* )?(?:colou?r|colore|farbe|couleur|kleur|cor|farg)s?"),
+    "size": re.compile(r"size|sizes|grosse|taille|talla|taglia|maat|tamanho|storlek"),
+}
 METAFIELD_LIST = "(product.metafields.shopify."
 
 
@@ -84,6 +88,13 @@ def _in_stock(table: TextTable, settings: FeedSettings) -> list[bool]:
     ]
 
 
+@lru_cache(maxsize=1024)
+def _option_name(name: str) -> str:
+    """Shops type an option's name anew for each product, so its spellings are brought together."""
+    plain = " ".join(words(name))
+    return next((option for option, spellings in OPTIONS.items() if spellings.fullmatch(plain)), name.casefold())
+
+
 class _Export:
     """The export's cells. A product's own stand on one of its rows, and are blank on the others."""
 
@@ -110,8 +121,8 @@ class _Export:
     def items(self, handle: str, rows: list[_Row]) -> Iterator[tuple[int, dict[str, Any]]]:
         """An item for each colour that has its own picture, and one for all other variants."""
         variants = [row for row in rows if any(row.options) or row.price is not None] or rows[:1]
-        names = [(self._first(columns, rows) or "").casefold() for columns in self._option_names]
-        colour_at = next((at for at, name in enumerate(names) if COLOUR.search(" ".join(words(name)))), None)
+        names = [_option_name(self._first(columns, rows) or "") for columns in self._option_names]
+        colour_at = names.index("color") if "color" in names else None
         colours: dict[str | None, list[_Row]] = {}
         for row in variants:
             colours.setdefault(None if colour_at is None else row.options[colour_at], []).append(row)

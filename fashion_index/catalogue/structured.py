@@ -62,17 +62,21 @@ def read_parquet(document: Document) -> TextTable:
         raise FeedError(f"{document.name} cannot be read as Parquet ({error}). Export it again.") from None
     while any(pa.types.is_struct(kind) for kind in content.schema.types):
         content = content.flatten()
-    texts, numbers = {}, {}
+    texts, numbers, notes = {}, {}, []
     for name, chunks in zip(content.column_names, content.columns, strict=True):
         name, column = name.strip(PADDING), chunks.combine_chunks()
         if name.startswith("__index_level_"):  # left by pandas
             continue
         if name in texts:
             raise FeedError(f'{document.name}: two columns are named "{name}". Rename or remove one.')
-        texts[name] = _parquet_text(column)
+        try:
+            texts[name] = _parquet_text(column)
+        except UnicodeDecodeError:
+            notes.append(f'{document.name}: the column "{name}" is left out, as it holds bytes, not text.')
+            continue
         if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
             numbers[name] = texts[name].cast(pa.float64())  # by way of text, so a float32 24.9 stays 24.9
-    return TextTable(document.name, texts, np.arange(len(content)) + 1, numbers)
+    return TextTable(document.name, texts, np.arange(len(content)) + 1, numbers, tuple(notes))
 
 
 def _parquet_text(column: pa.Array) -> pa.Array:
@@ -95,6 +99,8 @@ def _json(document: Document, first_line: int, text: str) -> Any:
             f"{document.name}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}, column "
             f"{error.colno}). A .jsonl file holds one object a line, and a .json file one list of objects."
         ) from None
+    except ValueError:
+        raise FeedError(f"{document.name}, line {first_line}: a number is too long. Put it in quotes.") from None
 
 
 def _record(document: Document, row: int, value: object) -> dict[str, Any]:

@@ -47,9 +47,10 @@ class FeedSettings(Section):
     @classmethod
     def _known_encoding(cls, name: str) -> str:
         try:
-            return codecs.lookup(name).name
+            "".encode(name)  # unlike the lookup, this refuses codecs that are not for text
         except LookupError:
             raise ValueError(f'"{name}" is not an encoding. Examples: utf-8, cp1252, utf-16.') from None
+        return codecs.lookup(name).name
 
     @field_validator("locale")
     @classmethod
