@@ -74,7 +74,7 @@ def embed(
     """`stored_model` is where Ray's workers find the files of `model`."""
     cache.refresh()
     saved, cached = cache.saved_sightings(), len(cache.entries)
-    keys = {source: source_key(source) for source in feed.items["image"].to_pylist()}
+    keys = {source: source_key(source, feed.remote) for source in feed.items["image"].to_pylist()}
     may_stat = not feed.remote or fetch.allow_local
     pictures, failures, requests, likely_new = {}, {}, [], 0
     sightings: Sightings = {}

@@ -38,9 +38,12 @@ class Outcome(NamedTuple):
     failure: str = ""
 
 
-def source_key(source: str) -> str:
-    """Stands for a path or URL in the cache, which must hold no credentials."""
-    return digest(source.encode())
+def source_key(source: str, remote_feed: bool) -> str:
+    """Stands for a path or URL in the cache, which must hold no credentials.
+
+    A feed from a URL has keys of its own, so that it cannot reach through the cache what it may not fetch.
+    """
+    return digest(f"{remote_feed:d}{source}".encode())
 
 
 class Embedder:
@@ -49,6 +52,7 @@ class Embedder:
     def __init__(self, model: Model, cache: Cache, cached: Array, fetch: FetchSettings, *, remote_feed: bool) -> None:
         """`cached` is the sorted array of the pictures that need no encoding."""
         self._model, self._cache, self._cached, self._settings = model, cache, cached, fetch
+        self._remote_feed = remote_feed
         self._fetcher = Fetcher(fetch, remote_feed=remote_feed)
         self._encoder: Encoder | None = None
         self._loading = threading.Lock()
@@ -74,7 +78,7 @@ class Embedder:
                     except ImageError as error:
                         outcomes.append(Outcome(source, failure=f"{scrub(source)}: {error}"))
                         continue
-                    new[picture] = (source_key(source), fetched.validator, picture)
+                    new[picture] = (source_key(source, self._remote_feed), fetched.validator, picture)
                 outcomes.append(Outcome(source, fetched.validator, picture))
             if images:
                 batches.append(self.encoder.encode(np.stack([letterbox(image, self.encoder.size) for image in images])))

@@ -1,0 +1,79 @@
+"""The job on Ray Data. Ray is slow to start, so one process does all that is asked of it here."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from fashion_index.cluster import _cpu_quota
+from tests.store.shop import Shop, assert_same
+
+SCRIPT = """
+import os, signal, sys
+from pathlib import Path
+
+if hasattr(os, "sched_setaffinity"):
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+import ray
+from fashion_index.catalogue.feed import read_feed
+from fashion_index.cluster import ray_cluster, usable_cpus
+from fashion_index.config.index import IndexSettings
+from fashion_index.encoding.model import Model
+from fashion_index.indexing.embed import encode_feed
+from fashion_index.indexing.job import build_index
+
+feed, location, cache = map(Path, sys.argv[1:])
+
+@ray.remote(num_cpus=1)
+def encode_in_a_task():
+    return len(encode_feed(read_feed(feed), Model.open(None), cache, in_process=True).rows)
+
+with ray_cluster() as cpus:
+    assert cpus == usable_cpus()
+    assert ray.util.get_node_ip_address() == "127.0.0.1"
+    assert not list(Path(ray._private.worker._global_node.get_logs_dir_path()).glob("dashboard.*"))
+    del sys.modules["fashion_index.indexing.embed"].in_threads
+    report = build_index(feed, location, index=IndexSettings(ray_from=0, progress=False))
+    assert ray.is_initialized()
+    assert ray.get(encode_in_a_task.remote()) == report.added
+assert not ray.is_initialized()
+assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+print(report.model_dump_json())
+"""
+
+
+def test_ray_on_one_cpu_is_private_and_silent_and_gives_the_same_index(tmp_path):
+    shop = Shop(tmp_path / "shop", items=70)
+    shop.path("item-05").write_text("<html>")
+    shop.index()
+    run = subprocess.run(
+        [sys.executable, "-c", SCRIPT, shop.feed, tmp_path / "on-ray", tmp_path / "cache"],
+        env=os.environ | {"RAY_ADDRESS": "not-to-be-joined://"},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert (run.returncode, run.stderr) == (0, "")
+    report = json.loads(run.stdout)
+    assert (report["added"], report["embedded"], report["failed"][0]["id"]) == (69, 69, "item-05")
+    assert_same(tmp_path / "on-ray", shop.location)
+
+
+@pytest.mark.parametrize(
+    ("files", "cpus"),
+    [
+        ({"cpu.max": "150000 100000\n"}, 1.5),
+        ({"cpu.max": "max 100000\n"}, float("inf")),
+        ({"cpu/cpu.cfs_quota_us": "200000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 2),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, float("inf")),
+        ({}, float("inf")),
+    ],
+)
+def test_a_container_has_the_cpus_of_its_quota(tmp_path, files, cpus):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert _cpu_quota(tmp_path) == cpus
