@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import secrets
 import signal
 import tempfile
 import threading
@@ -78,7 +79,10 @@ def _private(verbose: bool) -> Iterator[None]:
     with ExitStack() as stack:
         logs = tempfile.mkdtemp(prefix="ray-", dir=parent) if verbose else None
         logs = logs or stack.enter_context(tempfile.TemporaryDirectory("", "ray-", parent, ignore_cleanup_errors=True))
-        stack.enter_context(patch.dict(os.environ, PRIVATE_ENVIRONMENT))
+        # With a token of its own, Ray neither reads nor writes one in the home folder.
+        stack.enter_context(patch.dict(os.environ, PRIVATE_ENVIRONMENT, RAY_AUTH_TOKEN=secrets.token_hex()))
+        (tokens := ray._raylet.AuthenticationTokenLoader.instance()).reset_cache()  # type: ignore[attr-defined]
+        stack.callback(tokens.reset_cache)
         stack.callback(ray.shutdown)
         with (
             patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),

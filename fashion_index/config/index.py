@@ -35,8 +35,9 @@ class IndexSettings(Section):
 
     address: str | None = None
     """The address of a Ray cluster to work on. By default Ray runs privately on this machine."""
-    ray_from: int = Field(2000, ge=0)
-    """The number of new or changed pictures from which Ray is used. Fewer are encoded by threads of this process."""
+    ray_from: int = Field(25_000, ge=0)
+    """The number of new or changed pictures from which a local Ray is started; 0 always uses it. Threads of this
+    process encode fewer than that sooner than Ray could."""
     progress: bool = True
     """Draw progress bars on stderr."""
     verbose: bool = False

@@ -19,10 +19,9 @@ def remove_generations(location: Location) -> list[str]:
         if name not in kept and storage.retire(f"{GENERATIONS}/{name}/{MANIFEST}"):
             try:
                 _drop_collection(location, name)
-            except FashionIndexError as error:
-                notes.append(f"The collection of generation {name} is left for the next run to drop. {error}")
-            else:
                 storage.remove(f"{GENERATIONS}/{name}")
+            except (OSError, FashionIndexError) as error:
+                notes.append(f"Generation {name} is left for the next run to remove. {error}")
     return notes
 
 
@@ -64,5 +63,5 @@ def _drop_collection(location: Location, generation: str) -> None:
         if server.owner == location.owner:
             from fashion_index.store.server import ServerStore
 
-            with ServerStore(server, generation) as store:
+            with ServerStore(server, generation, patient=False) as store:
                 store.drop()

@@ -57,7 +57,7 @@ class Embedder:
         self._encoder: Encoder | None = None
         self._loading = threading.Lock()
         self._written: set[str] = set()
-        self._closed = False
+        self._stopped = False
 
     def __call__(self, requests: Sequence[Request]) -> list[Outcome]:
         """Every picture that the outcomes name is in the cache when this returns."""
@@ -95,9 +95,11 @@ class Embedder:
             self._encoder = self._encoder or self._model.encoder(threads=1)
             return self._encoder
 
+    def stop(self) -> None:
+        """Makes all calls return early, with the outcomes that they have."""
+        self._stopped = True
+
     def close(self) -> None:
-        """Calls that are under way stop early."""
-        self._closed = True
         self._fetcher.close()
 
     def _is_cached(self, picture: str) -> bool:
@@ -108,7 +110,7 @@ class Embedder:
         """Downloads run just far enough ahead of the encoder to keep the connections busy."""
 
         def fetch(window: Sequence[Request]) -> list[tuple[Request, Fetched | ImageError]]:
-            if self._closed:
+            if self._stopped:
                 return []
             fetched = self._fetcher.fetch_many([r.source for r in window], [r.validator or None for r in window])
             return list(zip(window, fetched, strict=True))

@@ -40,10 +40,11 @@ class Listing:
         facts: list[bytes] = []
         for start in range(0, len(items), CHUNK):
             rows = order[start : start + CHUNK]
-            cells = feed.attributes.select(names).take(rows).to_pylist() if names else [{}] * len(rows)
-            for item, attributes in zip(items.slice(start, CHUNK).select(FEED_FIELDS).to_pylist(), cells, strict=True):
-                item["attributes"] = {name: cell for name, cell in attributes.items() if cell}
-                facts.append(to_json(item))
+            fields = feed.items.select(FEED_FIELDS).take(rows).to_pydict().values()
+            cells = feed.attributes.select(names).take(rows).to_pydict().values() if names else []
+            for row in zip(*fields, *cells, strict=True):
+                filled = compress(zip(names, attributes := row[len(FEED_FIELDS) :], strict=True), attributes)
+                facts.append(to_json(dict(zip(FEED_FIELDS, row, strict=False), attributes=dict(filled))))
         names = [name for name in names if name not in FEED_FIELDS]
         numeric = [name for name in names if _holds_numbers(feed.attributes[name])]
         return cls(items, items["id"].to_pylist(), facts, [*FEED_FIELDS, *names], ["price", *numeric])

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -42,11 +42,13 @@ def in_threads(requests: Sequence[Request], assignment: Assignment, model: Model
     """Decoding and inference release the GIL, so threads fill a few CPUs with nothing to start."""
     cpus = usable_cpus()
     with ThreadPoolExecutor(cpus) as pool, closing(assignment.embedder(model)) as embedder:
+        batches = [pool.submit(embedder, batch) for batch in _batches(requests, cpus)]
         try:
-            for done in as_completed([pool.submit(embedder, batch) for batch in _batches(requests, cpus)]):
+            for done in as_completed(batches):
                 yield done.result()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        finally:  # after an error or an interrupt, what is under way gets a moment to reach the cache
+            embedder.stop()
+            wait(batches, timeout=1)
 
 
 def on_ray(
@@ -62,7 +64,9 @@ def on_ray(
         dataset.context.enable_progress_bars = False
         dataset.context.raise_original_map_exception = True
         dataset.context.execution_no_progress_timeout_s = -1  # each fetch has its own time-out
-        outcomes = dataset.map_batches(partial(_embed, assignment=shared), batch_size=None, batch_format="pyarrow", num_cpus=1)
+        outcomes = dataset.map_batches(
+            partial(_embed, assignment=shared), batch_size=None, batch_format="pyarrow", num_cpus=1
+        )
         try:
             for table in outcomes.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
                 yield list(map(Outcome, *pa.table(table).to_pydict().values()))

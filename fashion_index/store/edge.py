@@ -12,6 +12,7 @@ from fashion_index.encoding.arrays import Array
 from fashion_index.errors import StoreError
 from fashion_index.store import points, sparse
 from fashion_index.store.filters import Filter
+from fashion_index.store.graphs import optimize_apart
 from fashion_index.store.locks import scratch_folder
 from fashion_index.store.points import IndexKind, Points, Searched, Store, key_of
 
@@ -26,9 +27,12 @@ INDEXES: dict[IndexKind, Any] = {
 
 
 class EdgeStore(Store):
-    def __init__(self, shard: edge.EdgeShard, resources: ExitStack | None = None) -> None:
-        self._shard = shard
-        self._resources = resources or ExitStack()
+    def __init__(self, folder: Path, config: edge.EdgeConfig | None = None) -> None:
+        """Opens the shard in `folder`, or makes one there from `config`."""
+        self._folder = folder
+        self._resources = ExitStack()
+        with _explained():
+            self._shard = edge.EdgeShard.create(str(folder), config) if config else edge.EdgeShard.load(str(folder))
 
     @classmethod
     def create(cls, folder: Path, widths: dict[str, int]) -> Self:
@@ -36,17 +40,13 @@ class EdgeStore(Store):
         threshold = points.scanned_kilobytes(max(widths.values()))
         optimizers = edge.EdgeOptimizersConfig(indexing_threshold=threshold, default_segment_number=1)
         folder.mkdir(parents=True)
-        with _explained():
-            return cls(
-                edge.EdgeShard.create(str(folder), edge.EdgeConfig(vectors, optimizers=optimizers, wal_enabled=False))
-            )
+        return cls(folder, edge.EdgeConfig(vectors, optimizers=optimizers, wal_enabled=False))
 
     @classmethod
     def clone(cls, source: Path, folder: Path) -> Self:
         """A copy of a published shard, to apply changes to."""
         _copy(source, folder, linked=())
-        with _explained():
-            return cls(edge.EdgeShard.load(str(folder)))
+        return cls(folder)
 
     @classmethod
     def view(cls, source: Path) -> Self:
@@ -59,8 +59,9 @@ class EdgeStore(Store):
         with ExitStack() as resources:
             folder = resources.enter_context(scratch_folder())
             _copy(source, folder, linked=BULK)
-            with _explained():
-                return cls(edge.EdgeShard.load(str(folder)), resources.pop_all())
+            store = cls(folder)
+            store._resources = resources.pop_all()
+            return store
 
     def index_payload(self, indexes: dict[str, IndexKind]) -> None:
         indexed = self._shard.info().payload_schema
@@ -77,12 +78,19 @@ class EdgeStore(Store):
         self._update(edge.UpdateOperation.delete_points([key_of(item_id) for item_id in ids]))
 
     def count(self) -> int:
-        return self._shard.count(edge.CountRequest(exact=True))
+        with _explained():
+            return self._shard.count(edge.CountRequest(exact=True))
 
     def optimize(self) -> None:
+        brief = self.count() < points.SCANNED_POINTS // 2
         with _explained():
-            self._shard.optimize()
+            if brief:
+                self._shard.optimize()
             self._shard.flush()
+            if not brief:
+                self._shard.close()
+                optimize_apart(self._folder)
+                self._shard = edge.EdgeShard.load(str(self._folder))
 
     def search(self, vector: Searched, probes: Array, filter: Filter, limit: int) -> list[Array]:
         acorn = edge.AcornSearchParams(enable=True, max_selectivity=points.ACORN_SELECTIVITY)

@@ -125,4 +125,4 @@ class Generation:
             return EdgeStore.view(self._contents.folder / SHARD)
         from fashion_index.store.server import ServerStore
 
-        return ServerStore(self.manifest.server, self.name)
+        return ServerStore(self.manifest.server, self.name, patient=False)

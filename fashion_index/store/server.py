@@ -36,7 +36,9 @@ INDEXES: dict[IndexKind, models.PayloadSchemaParams] = {
 class ServerStore(Store):
     """Every write is acknowledged, and can be repeated without harm."""
 
-    def __init__(self, server: Server, generation: str) -> None:
+    def __init__(self, server: Server, generation: str, *, patient: bool = True) -> None:
+        """A job is `patient` with a server that fails, and a query is not."""
+        self._pauses = WRITE_PAUSES if patient else READ_PAUSES
         self._server, self._url, self._name = server, server.url, server.collection(generation)
         self._client = QdrantClient(
             url=server.url,
@@ -97,7 +99,7 @@ class ServerStore(Store):
             with_vector=False,
         )
         requests = [request(query=probe) for probe in probes.tolist()]
-        found = self._call(partial(self._client.query_batch_points, self._name, requests), READ_PAUSES)
+        found = self._call(partial(self._client.query_batch_points, self._name, requests))
         return [np.array([int(str(p.id)[:18].replace("-", ""), 16) for p in hits.points], np.uint64) for hits in found]
 
     def exists(self) -> bool:
@@ -121,16 +123,15 @@ class ServerStore(Store):
         return True
 
     def drop(self) -> None:
-        self._call(
-            lambda: self._client.collection_exists(self._name) and self._client.delete_collection(self._name), ()
-        )
+        if self.exists():
+            self._call(partial(self._client.delete_collection, self._name))
 
     def close(self) -> None:
         self._client.close()
 
-    def _call(self, request: Callable[[], Result], pauses: tuple[float, ...] | None = None) -> Result:
+    def _call(self, request: Callable[[], Result]) -> Result:
         """Sends a request, and again after each pause for as long as the failure may be a passing one."""
-        remaining = iter(WRITE_PAUSES if pauses is None else pauses)
+        remaining = iter(self._pauses)
         while True:
             try:
                 return request()

@@ -51,12 +51,13 @@ def test_ray_on_one_cpu_is_private_and_silent_and_gives_the_same_index(tmp_path)
     shop.index()
     run = subprocess.run(
         [sys.executable, "-c", SCRIPT, shop.feed, tmp_path / "on-ray", tmp_path / "cache"],
-        env=os.environ | {"RAY_ADDRESS": "not-to-be-joined://"},
+        env=os.environ | {"RAY_ADDRESS": "not-to-be-joined://", "HOME": str(tmp_path)},
         capture_output=True,
         text=True,
         timeout=600,
     )
     assert (run.returncode, run.stderr) == (0, "")
+    assert not (tmp_path / ".ray").exists()
     report = json.loads(run.stdout)
     assert (report["added"], report["embedded"], report["failed"][0]["id"]) == (69, 69, "item-05")
     assert_same(tmp_path / "on-ray", shop.location)

@@ -1,8 +1,11 @@
 """Shards that are large enough for a graph, with the threshold lowered to keep them small."""
 
+import shutil
+
 import numpy as np
 import pytest
 
+from fashion_index.errors import StoreError
 from fashion_index.store.edge import EdgeStore
 from fashion_index.store.filters import Filter
 from fashion_index.store.manifest import measure
@@ -60,3 +63,10 @@ def test_a_clone_takes_small_changes_without_building_its_graphs_again(shard, tm
         assert store.search("siamese", VECTORS[1:2], Filter(), 1)[0].tolist() == [KEYS[2]]
     assert graphs(tmp_path / "clone") == graphs(shard)
     assert measure(shard) == before
+
+
+def test_a_shard_whose_optimiser_dies_is_an_error(shard, tmp_path, monkeypatch):
+    monkeypatch.setattr("fashion_index.store.points.SCANNED_POINTS", 200)
+    monkeypatch.setattr("sys.executable", shutil.which("false"))
+    with pytest.raises(StoreError, match="ended with code 1"), EdgeStore.clone(shard, tmp_path / "clone") as store:
+        store.optimize()

@@ -14,6 +14,13 @@ from fashion_index.store.reader import Reader
 from tests.store.shop import assert_same, counts, found
 
 
+def test_the_stand_in_refuses_what_the_api_of_the_server_lacks(qdrant):
+    if qdrant.openapi is None:
+        pytest.skip("FASHION_INDEX_DATA is unset, so requests are not checked against Qdrant's OpenAPI description")
+    status, _, reason = qdrant.answer("PATCH", "/collections/any", {}, b'{"optimisers_config": {}}')
+    assert (status, b"ValidationError" in reason) == (400, True)
+
+
 def test_a_point_has_four_vectors_and_the_item_as_its_payload(shop, qdrant):
     shop.rows["item-03"]["brand"] = "A"
     shop.index(qdrant=qdrant.url)
