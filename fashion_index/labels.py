@@ -1,5 +1,6 @@
 """The fixed vocabularies: roles, Kobayashi's patterns and the social events."""
 
+import re
 from typing import Literal, get_args
 
 Role = Literal["top", "bottom", "other"]
@@ -33,3 +34,8 @@ CATEGORIES: dict[str, Role] = {
     "bag": "other",
     "accessory": "other",
 }
+
+
+def label_named(text: str) -> str:
+    """A style or event as people write it, "Cool Casual", in the form that models use."""
+    return re.sub(r"[\s_-]+", "-", text.strip().casefold())

@@ -18,6 +18,8 @@ class EncoderSettings(Section):
     """Start from ImageNet weights and new heads, not from a model. This is how the starter is built."""
     drawings: int = Field(2400, ge=0)
     """How many of the project's own garment drawings join the encoder's training."""
+    alterations: int = Field(2400, ge=0)
+    """How many of the feed's garments join it again in other cloth."""
     backbone: str | None = None
     """A larger, frozen backbone whose features join the encoder's: `google/siglip-base-patch16-224` or a timm name."""
 

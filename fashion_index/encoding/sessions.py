@@ -1,10 +1,10 @@
 """The ONNX Runtime sessions of a model."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from fashion_index.encoding.arrays import Array, Encoded
 from fashion_index.encoding.colours import take_swatches
@@ -13,6 +13,9 @@ PICTURES_A_PASS = 8  # more would push the first layers' activations out of the 
 
 
 def open_session(path: Path, threads: int = 1) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read on import; otherwise it reports to its makers
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3

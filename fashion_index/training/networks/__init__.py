@@ -1,0 +1,1 @@
+"""The torch modules that become a model's ONNX files."""

@@ -1,0 +1,97 @@
+"""The encoder: one pass over a picture gives a mask and a feature vector for each role."""
+
+import timm
+import torch
+from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fashion_index.labels import ROLES
+
+BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+SIZE = (128, 160)  # width, height: product photos are upright
+MEANING, TEXTURE = 256, 256
+WIDTH = MEANING + TEXTURE
+
+
+def _block(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
+
+
+def _doubled(maps: Tensor) -> Tensor:
+    return functional.interpolate(maps, scale_factor=2.0, mode="nearest")
+
+
+class MaskDecoder(nn.Module):
+    """A feature pyramid, from stride 32 up to stride 4."""
+
+    def __init__(self, channels: list[int]) -> None:
+        super().__init__()
+        self.start = _block(channels[3], 64, 1)
+        self.context = nn.Linear(channels[3], 64)
+        self.lateral = nn.ModuleList([_block(channels[2], 64, 1), _block(channels[1], 32, 1), _block(channels[0], 16, 1)])
+        self.merge = nn.ModuleList([_block(64, 32, 3), _block(32, 16, 3), _block(16, 16, 3)])
+        self.masks = nn.Conv2d(16, len(ROLES), 1)
+
+    def forward(self, maps: list[Tensor], whole: Tensor) -> Tensor:
+        merged = self.start(maps[3]) + self.context(whole)[:, :, None, None]
+        for finer, lateral, merge in zip(maps[2::-1], self.lateral, self.merge, strict=True):
+            merged = merge(_doubled(merged) + lateral(finer))
+        logits: Tensor = self.masks(merged)
+        return logits
+
+
+class EncoderNet(nn.Module):
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, *, pretrained: bool = False) -> None:
+        super().__init__()
+        self.register_buffer("mean", 255 * torch.tensor(IMAGENET_DEFAULT_MEAN)[:, None, None], persistent=False)
+        self.register_buffer("scale", 1 / (255 * torch.tensor(IMAGENET_DEFAULT_STD)[:, None, None]), persistent=False)
+        self.backbone = timm.create_model(BACKBONE, pretrained=pretrained, features_only=True, out_indices=(1, 2, 3, 4))
+        channels = [32, 64, 96, 960]
+        self.decoder = MaskDecoder(channels)
+        self.inside = nn.Linear(channels[3] + TEXTURE, 512)
+        self.whole = nn.Linear(channels[3], 512, bias=False)
+        self.meaning = nn.Sequential(nn.BatchNorm1d(512), nn.ReLU(), nn.Dropout(0.1), nn.Linear(512, MEANING))
+        self.standardise = nn.BatchNorm1d(WIDTH, affine=False)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """Pixels [N, H, W, 3] uint8 → features [N, 3, WIDTH] and mask logits [N, 3, H/4, W/4].
+
+        A feature vector is what the garment is (`MEANING`), then what its cloth is like (`TEXTURE`).
+        """
+        maps = self.backbone((pixels.permute(0, 3, 1, 2).float() - self.mean) * self.scale)
+        whole = maps[3].mean((2, 3))
+        logits = self.decoder(maps, whole)
+        weights = [logits.detach().sigmoid() + 1e-4]
+        for _ in maps[1:]:
+            weights.append(functional.avg_pool2d(weights[-1], 2))
+        means = [_inside(level, weight) for level, weight in zip(maps, weights, strict=True)]
+        spread = (_inside(maps[1] * maps[1], weights[1]) - means[1] * means[1]).clamp(min=1e-3).sqrt()
+        texture = torch.cat([*means[:3], spread], dim=2)
+        hidden = self.inside(torch.cat([means[3], texture], dim=2)) + self.whole(whole)[:, None]
+        features = torch.cat([self.meaning(hidden.flatten(0, 1)), texture.flatten(0, 1)], dim=1)
+        return self.standardise(features).reshape(-1, len(ROLES), WIDTH), logits
+
+
+def _inside(maps: Tensor, weights: Tensor) -> Tensor:
+    """The mean of `maps` [N, C, H, W] under each of `weights` [N, R, H, W], as [N, R, C]."""
+    weights = weights.flatten(2)
+    return (weights / weights.sum(2, keepdim=True)) @ maps.flatten(2).transpose(1, 2)
+
+
+class EncoderGraph(nn.Module):
+    """The encoder as a model runs it."""
+
+    OUTPUTS = ("features", "masks")
+
+    def __init__(self, encoder: EncoderNet) -> None:
+        super().__init__()
+        self.encoder = encoder
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        features, logits = self.encoder(pixels)
+        return features, logits.sigmoid()

@@ -1,0 +1,92 @@
+"""What a stage is given: the run's settings and examples, and the folders of the stages it needs."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from fashion_index.catalogue.fetch import Fetched, Fetcher
+from fashion_index.catalogue.feed import Feed
+from fashion_index.catalogue.images import decode
+from fashion_index.config.settings import Settings
+from fashion_index.config.train import TrainSettings
+from fashion_index.encoding.arrays import Array
+from fashion_index.encoding.model import Model
+from fashion_index.errors import ImageError, TrainingError
+from fashion_index.training.examples import Example
+
+Inputs = Mapping[str, Path]
+Figures = dict[str, float]
+FETCHED_TOGETHER = 256
+
+
+@dataclass(frozen=True)
+class Run:
+    all_settings: Settings
+    feed: Feed
+    examples: list[Example]
+    outfits: str | None
+    events: tuple[str, ...]
+    base: Model | None
+    """The model that it goes on from. Only the starter itself has none."""
+    work: Path
+
+    @property
+    def settings(self) -> TrainSettings:
+        return self.all_settings.train
+
+    @property
+    def backbone(self) -> str | None:
+        return self.settings.encoder.backbone or (self.base.manifest.backbone if self.base else None)
+
+    def held_out(self, groups: Iterable[str]) -> Array:
+        """[N] bool. It depends on a group's name alone, so a garment stays on its side as the feed grows."""
+        return np.array([lottery(group) < self.settings.holdout for group in groups], bool)
+
+    def sample(self) -> list[Example]:
+        """The examples that are staged anew: those with an event label first, then any."""
+        chosen = sorted(self.examples, key=lambda example: (not example.events, lottery(f"sample {example.id}")))
+        wanted = {example.id for example in chosen[: self.settings.sample]}
+        return [example for example in self.examples if example.id in wanted]
+
+    def pictures(self, examples: Sequence[Example], size: tuple[int, int]) -> tuple[list[Example], list[Image.Image]]:
+        """The examples whose picture can be read, and those pictures, fitted within `size`."""
+        found, pictures, reason = [], [], ""
+        for local, alike in groupby(examples, lambda example: example.local):
+            waiting = list(alike)
+            with Fetcher(self.all_settings.fetch, remote_feed=self.feed.remote and not local) as fetcher:
+                for start in range(0, len(waiting), FETCHED_TOGETHER):
+                    batch = waiting[start : start + FETCHED_TOGETHER]
+                    results = fetcher.fetch_many([example.image for example in batch], [None] * len(batch))
+                    for example, result in zip(batch, results, strict=True):
+                        try:
+                            pictures.append(self._decode(result, size))
+                            found.append(example)
+                        except ImageError as error:
+                            reason = reason or f"{example.id}: {error}"
+        if not found:
+            raise TrainingError(f"No picture of the feed could be used. {reason}")
+        return found, pictures
+
+    def _decode(self, fetched: Fetched | ImageError, size: tuple[int, int]) -> Image.Image:
+        if isinstance(fetched, ImageError):
+            raise fetched
+        return decode(fetched.data or b"", size, self.all_settings.fetch)
+
+
+def lottery(name: str) -> float:
+    """A number in [0, 1) that looks random but is always the same for a name."""
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:4]) / 2**32
+
+
+def write_arrays(folder: Path, **arrays: Array) -> None:
+    np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
+
+
+def read_arrays(folder: Path) -> dict[str, Array]:
+    with np.load(folder / "arrays.npz") as arrays:
+        return dict(arrays)

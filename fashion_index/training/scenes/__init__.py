@@ -1,0 +1,1 @@
+"""Garments with masks, and the training pictures that are staged from them."""

@@ -1,0 +1,1 @@
+"""The stages of `train`. Each is a plain function that reads earlier stages' folders and fills its own."""

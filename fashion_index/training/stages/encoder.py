@@ -1,0 +1,62 @@
+"""The stage that makes a new encoder: by training it, by adding a larger backbone, or both."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from fashion_index.encoding.manifest import ENCODER
+from fashion_index.encoding.sessions import Encoder
+from fashion_index.training.lessons import Lessons, Scenes, teach
+from fashion_index.training.networks.backbone import WIDE_SIZE, WideEncoderGraph
+from fashion_index.training.networks.encoder import SIZE, EncoderGraph, EncoderNet
+from fashion_index.training.onnx_files import export, read_weights
+from fashion_index.training.run import Figures, Inputs, Run
+from fashion_index.training.scenes.staging import Stager
+from fashion_index.training.scenes.subjects import Subject, load_subjects
+from fashion_index.training.weights import latest_weights, restore, save_heads
+
+SUBJECTS = ("feed", "street", "drawn", "altered")
+CORES_A_STAGER = 4
+
+
+def make_encoder(run: Run, inputs: Inputs, out: Path) -> Figures:
+    settings, encoder = run.settings.encoder, EncoderNet(pretrained=run.base is None)
+    if run.base:
+        restore(encoder, "encoder", read_weights(run.base.path / ENCODER))
+    subjects = subjects_in(inputs)
+    held_out = run.held_out(subject.group for subject in subjects)
+    if settings.steps:
+        _train(encoder, [subject for subject, held in zip(subjects, held_out, strict=True) if not held], run, inputs, out)
+
+    backbone = run.backbone
+    graph, size = (WideEncoderGraph(encoder, backbone), WIDE_SIZE) if backbone else (EncoderGraph(encoder), SIZE)
+    stager = Stager(subjects, size, np.random.default_rng(run.settings.seed))
+    example = torch.from_numpy(np.stack([stager.any().photo for _ in range(8)]))
+    return {"export.encoder_difference": export(graph, {"pixels": example}, graph.OUTPUTS, out / ENCODER, halve=True)}
+
+
+def _train(encoder: EncoderNet, subjects: list[Subject], run: Run, inputs: Inputs, out: Path) -> None:
+    lessons, weights = Lessons(subjects, inputs), latest_weights(run, {})
+    restore(lessons.roles.role, "roles.role", weights)
+    restore(lessons.events, "events", weights)
+    workers = max(1, torch.get_num_threads() // CORES_A_STAGER)
+    torch.set_num_threads(max(1, torch.get_num_threads() - workers))
+    teach(encoder, lessons, Scenes(subjects, run.settings.seed), run.settings.encoder, workers)
+    if run.base:  # its categories may be a shop's own, which these lessons do not teach
+        save_heads(out, **{"roles": torch.nn.ModuleDict({"role": lessons.roles.role}), "events": lessons.events})
+    else:
+        save_heads(out, roles=lessons.roles, events=lessons.events)
+
+
+def subjects_in(inputs: Inputs) -> list[Subject]:
+    return load_subjects([inputs[name] for name in SUBJECTS if name in inputs])
+
+
+def encoder_file(run: Run, inputs: Inputs) -> tuple[Path, tuple[int, int]]:
+    """The run's encoder and its input size."""
+    if "encoder" in inputs:
+        return inputs["encoder"] / ENCODER, WIDE_SIZE if run.backbone else SIZE
+    assert run.base
+    return run.base.path / ENCODER, run.base.manifest.size
