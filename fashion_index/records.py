@@ -46,3 +46,57 @@ class Failure(Record):
 
     id: str
     reason: str
+
+
+class Remembered(Record):
+    """An outfit in the memory. Its garments may have left the catalogue, or come from the starter's street photos."""
+
+    top: str
+    bottom: str
+    share: float
+    """Its part in the memory's support for a match, 0–1."""
+
+
+class Match(Record):
+    """One result of `recommend` or `similar`."""
+
+    item: Item
+    score: float
+    """Higher is better. From `recommend`, log-odds that compare within one answer; from `similar`, a cosine."""
+    styles: dict[str, float]
+    """The probability of each style for the outfit, this top with this bottom. From `similar`, the item's own."""
+    events: dict[str, float]
+    """Likewise for each event."""
+    because: list[Remembered]
+    """The remembered outfits behind it, strongest first."""
+
+    @property
+    def style(self) -> str:
+        """The most probable one."""
+        return max(self.styles, key=self.styles.__getitem__)
+
+    @property
+    def event(self) -> str:
+        """The most probable one."""
+        return max(self.events, key=self.events.__getitem__)
+
+
+class Matches(list[Match]):
+    """A list of matches, best first."""
+
+    note: str | None = None
+    """Why it is shorter than was asked, if it is."""
+
+
+class TrainReport(Record):
+    """What a run of `train` did."""
+
+    model: str
+    stages: list[str]
+    """Those that ran."""
+    reused: list[str]
+    """Those that an earlier run had finished."""
+    figures: dict[str, float]
+    """Counts, and figures on held-out data."""
+    notes: list[str]
+    seconds: float

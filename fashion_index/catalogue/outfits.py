@@ -15,6 +15,7 @@ from fashion_index.labels import Role
 TOP = ("top", "top id", "top sku", "tops")
 BOTTOM = ("bottom", "bottom id", "bottom sku", "bottoms")
 OUTFIT = ("outfit", "outfit id", "look", "look id", "set", "set id")
+GARMENT = tuple(names_of("id", FeedSettings()))
 LAYOUTS = 'An outfit list has the columns "top" and "bottom", or "outfit" and "id" with a row for each garment.'
 MOST_PAIRS_AN_OUTFIT = 10_000
 
@@ -31,18 +32,27 @@ class Outfits:
 
 def read_outfits(source: str | Path, roles: Mapping[str, Role], settings: FeedSettings | None = None) -> Outfits:
     """The pairs in a file of any feed format. `roles` gives the role of every id in the catalogue."""
-    garment = names_of("id", FeedSettings())
-    table = read_table(source, [TOP + OUTFIT, (*BOTTOM, *garment)], settings, advice=LAYOUTS)
+    return outfits_in(read_outfit_table(source, settings), roles)
+
+
+def read_outfit_table(source: str | Path, settings: FeedSettings | None = None) -> TextTable:
+    """Of the feed's settings, only the encoding carries over to an outfit list."""
+    settings = FeedSettings(encoding=settings.encoding) if settings else None
+    table = read_table(source, [TOP + OUTFIT, BOTTOM + GARMENT], settings, advice=LAYOUTS)
+    if not ((table.find(TOP) and table.find(BOTTOM)) or (table.find(OUTFIT) and table.find(GARMENT))):
+        raise FeedError(f"{table.name} lacks a column. {LAYOUTS}")
+    return table
+
+
+def outfits_in(table: TextTable, roles: Mapping[str, Role]) -> Outfits:
     if table.find(TOP) and table.find(BOTTOM):
         rows = [(top, bottom) for _, top, bottom in _rows(table, TOP, BOTTOM)]
         pairs = [(top, bottom) for top, bottom in rows if top in roles and bottom in roles]
         return Outfits(list(dict.fromkeys(pairs)), len(rows) - len(pairs))
-    if not (table.find(OUTFIT) and table.find(garment)):
-        raise FeedError(f"{table.name} lacks a column. {LAYOUTS}")
 
     outfits: dict[str, dict[Role, dict[str, None]]] = {}
     skipped = 0
-    for at, outfit, item_id in _rows(table, OUTFIT, tuple(garment)):
+    for at, outfit, item_id in _rows(table, OUTFIT, GARMENT):
         if not outfit:
             raise table.error(at, "the outfit is empty. Repeat its name on the row of each of its garments.")
         if item_id not in roles:

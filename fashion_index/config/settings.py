@@ -23,7 +23,9 @@ class Settings(Section):
     train: TrainSettings = TrainSettings()
 
     @classmethod
-    def load(cls, file: Path | None = None, changes: Iterable[str] = (), flags: Mapping[str, Any] | None = None) -> Self:
+    def load(
+        cls, file: Path | None = None, changes: Iterable[str] = (), flags: Mapping[str, Any] | None = None
+    ) -> Self:
         """The file's settings, then changes such as "feed.locale=de_DE", then those `flags` that are not None."""
         try:
             values = tomllib.loads(file.read_text(encoding="utf-8-sig")) if file else {}

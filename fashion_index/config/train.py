@@ -63,7 +63,8 @@ class TrainSettings(Section):
     work: Path | None = None
     """Where finished stages are kept. Unset, it is the model's folder name with `.work` added."""
     street_photos: Path | None = None
-    """Photos of people with garment masks, in the layout of Clothing Co-Parsing: more outfits, and worn garments."""
+    """Photos of people with garment masks, in the layout of Clothing Co-Parsing. They show the encoder worn
+    garments, and give the outfits if there are no others."""
     holdout_column: str = "group"
     """Garments that share a value in this column are held out for validation together."""
     holdout: float = Field(0.2, gt=0, le=0.5)

@@ -7,7 +7,13 @@ from fashion_index.records import Record
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-ENCODER, GARMENTS, OUTFITS, MEMORY, LEARNED = "encoder.onnx", "garments.onnx", "outfits.onnx", "memory.npz", "learned.npy"
+ENCODER, GARMENTS, OUTFITS, MEMORY, LEARNED = (
+    "encoder.onnx",
+    "garments.onnx",
+    "outfits.onnx",
+    "memory.npz",
+    "learned.npy",
+)
 FILES = (ENCODER, GARMENTS, OUTFITS, MEMORY, LEARNED)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +13,8 @@ from fashion_index.encoding import manifest
 from fashion_index.encoding.arrays import Array, Encoded, Garments
 from fashion_index.encoding.colours import dominant_colours
 from fashion_index.encoding.manifest import Manifest
+from fashion_index.encoding.match import LOOK
+from fashion_index.encoding.memory import Memory, ScoreWeights, load_memory
 from fashion_index.encoding.sessions import Encoder, open_session
 from fashion_index.errors import ModelError
 from fashion_index.labels import ROLES, Role
@@ -26,10 +28,15 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def outfit_keys(pairs: Iterable[tuple[str, str]]) -> Array:
+    return np.frombuffer(b"".join(hashlib.sha256(json.dumps(pair).encode()).digest()[:8] for pair in pairs), "<u8")
+
+
 class Model:
     def __init__(self, path: Path, described: Manifest) -> None:
         self.path = path
         self.manifest = described
+        self._encoders: dict[int, Encoder] = {}
 
     @classmethod
     def open(cls, path: Path | None = None) -> Self:
@@ -66,14 +73,30 @@ class Model:
         """Models that share it can share cached features."""
         return self.manifest.checksums[manifest.ENCODER][:16]
 
+    @property
+    def memory(self) -> Memory:
+        return self._remembered[0]
+
+    @property
+    def weights(self) -> ScoreWeights:
+        return self._remembered[1]
+
+    def learned_from(self, pairs: Iterable[tuple[str, str]]) -> Array:
+        """[N] bool: whether each outfit, as (top id, bottom id), was among those that it was trained on."""
+        return np.isin(outfit_keys(pairs), np.load(self.path / manifest.LEARNED))
+
     def encoder(self, threads: int = 1) -> Encoder:
-        return Encoder(self.path / manifest.ENCODER, self.manifest.size, threads)
+        if threads not in self._encoders:
+            self._encoders[threads] = Encoder(self.path / manifest.ENCODER, self.manifest.size, threads)
+        return self._encoders[threads]
 
     def tag(self, encoded: Encoded, roles: Sequence[Role | None]) -> Garments:
         """Tags and vectors. A role says which garment in the picture is meant; None leaves it to the picture."""
         told = np.array([ROLES.index(role) if role else -1 for role in roles], np.int64)
         starts = range(0, max(len(encoded), 1), GARMENTS_A_PASS)
-        return Garments.join([self._tag(encoded[at : at + GARMENTS_A_PASS], told[at : at + GARMENTS_A_PASS]) for at in starts])
+        return Garments.join(
+            [self._tag(encoded[at : at + GARMENTS_A_PASS], told[at : at + GARMENTS_A_PASS]) for at in starts]
+        )
 
     def _tag(self, encoded: Encoded, told: Array) -> Garments:
         if not len(told):  # ONNX Runtime cannot reshape an empty batch
@@ -90,7 +113,7 @@ class Model:
             styles=self.classify_outfits(style_vector, style_vector, event_vector, event_vector)[0],
             events=events,
             siamese=siamese,
-            match=match,
+            match=np.hstack([match, self.memory.renown(match[:, LOOK], role)]),
             style_vector=style_vector,
             event_vector=event_vector,
         )
@@ -99,9 +122,18 @@ class Model:
         self, top_style: Array, bottom_style: Array, top_event: Array, bottom_event: Array
     ) -> tuple[Array, Array]:
         """The style [N, 15] and event [N, E] probabilities of N outfits, from their garments' classifier vectors."""
-        inputs = {"top_style": top_style, "bottom_style": bottom_style, "top_event": top_event, "bottom_event": bottom_event}
+        inputs = {
+            "top_style": top_style,
+            "bottom_style": bottom_style,
+            "top_event": top_event,
+            "bottom_event": bottom_event,
+        }
         styles, events = self._outfits.run(None, inputs)
         return styles, events
+
+    @cached_property
+    def _remembered(self) -> tuple[Memory, ScoreWeights]:
+        return load_memory(self.path / manifest.MEMORY)
 
     @cached_property
     def _garments(self) -> Any:

@@ -78,7 +78,9 @@ def _from_folders(settings: EventSettings) -> list[Example]:
 
 
 def _column(feed: Feed, name: str, setting: str) -> list[str | list[str] | None]:
-    tables: dict[str, pa.Table] = {column: table for table in (feed.attributes, feed.items) for column in table.column_names}
+    tables: dict[str, pa.Table] = {
+        column: table for table in (feed.attributes, feed.items) for column in table.column_names
+    }
     if name not in tables:
         raise TrainingError(f'The feed has no column "{name}" (the setting {setting}). {near_misses(name, tables)}')
     return list(tables[name][name].to_pylist())

@@ -52,10 +52,12 @@ def calibrate(last: nn.Linear, logits: Tensor, targets: Tensor) -> Tensor:
     """Scales `last`, the layer that gave these held-out logits, to the temperature that fits best; returns them so."""
     if len(logits) < LEAST_CALIBRATED:
         return logits
-    scale = min(torch.logspace(-0.7, 0.7, 57), key=lambda s: float(nn.functional.cross_entropy(logits * s, targets)))
-    last.weight *= scale
-    last.bias *= scale
-    return logits * scale
+    scale = min(
+        torch.logspace(-0.7, 0.7, 57).tolist(), key=lambda s: float(nn.functional.cross_entropy(logits * s, targets))
+    )
+    for weights in last.parameters():
+        weights.mul_(scale)
+    return logits.mul(scale)
 
 
 def calibration_error(logits: Tensor, targets: Tensor) -> float:

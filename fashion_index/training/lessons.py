@@ -38,7 +38,13 @@ class Scenes(IterableDataset[dict[str, Tensor]]):
             scene = stager.any()
             sample = {
                 "pixels": scene.photo,
-                "masks": cv2.resize(scene.masks().transpose(1, 2, 0).astype(np.float32), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA).transpose(2, 0, 1),
+                "masks": cv2.resize(
+                    scene.masks().transpose(1, 2, 0).astype(np.float32),
+                    None,
+                    fx=0.25,
+                    fy=0.25,
+                    interpolation=cv2.INTER_AREA,
+                ).transpose(2, 0, 1),
                 "role": scene.role,
                 "category": CATEGORY_NUMBERS.get(scene.category, UNKNOWN),
                 "shows": scene.shows,
@@ -79,8 +85,12 @@ class Lessons(nn.Module):
         taught = batch["likeness"] * self.seen[shows]
         overlap = (2 * (logits.sigmoid() * masks).sum((2, 3)) + 1) / ((logits.sigmoid() + masks).sum((2, 3)) + 1)
         pixelwise = functional.binary_cross_entropy_with_logits(logits, masks, reduction="none").mean((2, 3))
-        role = functional.cross_entropy(self.roles.role_logits(features), batch["role"], reduction="none", label_smoothing=0.05)
-        category = functional.cross_entropy(self.roles.category(own), batch["category"], ignore_index=UNKNOWN, reduction="none", label_smoothing=0.05)
+        role = functional.cross_entropy(
+            self.roles.role_logits(features), batch["role"], reduction="none", label_smoothing=0.05
+        )
+        category = functional.cross_entropy(
+            self.roles.category(own), batch["category"], ignore_index=UNKNOWN, reduction="none", label_smoothing=0.05
+        )
         told, occasions = self.events(own), self.occasions[shows]
         # The logits too: probabilities alone would not tell real sportswear from any plain T-shirt.
         event = functional.cross_entropy(told, occasions.softmax(1), reduction="none") + 0.5 * (told - occasions).var(1)
@@ -88,7 +98,8 @@ class Lessons(nn.Module):
             "mask": ((2 * pixelwise + 1 - overlap).mean(1) * batch["clean"]).mean(),
             "role": (role * batch["evident"]).mean(),
             "category": category.mean() * 0.5,
-            "meaning": ((1 - functional.cosine_similarity(self.meaning(own), self.meanings[shows])) * taught).mean() * 6,
+            "meaning": ((1 - functional.cosine_similarity(self.meaning(own), self.meanings[shows])) * taught).mean()
+            * 6,
             "event": (event * taught).mean(),
         }
 
@@ -109,7 +120,7 @@ def teach(encoder: EncoderNet, lessons: Lessons, scenes: Scenes, settings: Encod
         batch = {name: values.to(device) for name, values in batch.items()}
         losses = lessons(*encoder(batch["pixels"]), batch)
         optimiser.zero_grad()
-        sum(losses.values()).backward()
+        torch.stack(list(losses.values())).sum().backward()
         optimiser.step()
         schedule.step()
         if step % 100 == 0:

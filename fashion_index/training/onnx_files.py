@@ -8,6 +8,7 @@ import logging
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -24,7 +25,9 @@ LEAST_HALVED = 4096  # weights in one tensor; the small ones, such as batch stat
 TOLERANCE = 2e-3
 
 
-def export(module: nn.Module, example: Mapping[str, Tensor], outputs: Sequence[str], path: Path, *, halve: bool = False) -> float:
+def export(
+    module: nn.Module, example: Mapping[str, Tensor], outputs: Sequence[str], path: Path, *, halve: bool = False
+) -> float:
     """Writes `module`, checks the file against it on `example`, and returns the largest difference.
 
     With `halve`, large weights are rounded to float16, in the module too, and stored so.
@@ -76,7 +79,8 @@ def _forget_origins(model: onnx.ModelProto) -> None:
     """The exporter notes the stack trace of every node, with the paths of the machine that ran it."""
     graph = model.graph
     del graph.value_info[:]
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
 

@@ -67,8 +67,12 @@ def unfinished(goal: Stage, run: Run) -> list[Stage]:
 
 def perform_on_ray(stages: list[Stage], run: Run) -> Iterator[Stage]:
     """Yields each stage as it finishes. Ray must be running, and its nodes must share the work folder."""
-    largest = max((node["Resources"] for node in ray.nodes() if node["Alive"]), key=lambda has: (has.get("GPU", 0), has.get("CPU", 0)))
-    shared, tasks = ray.put(run), {}
+    largest = max(
+        (node["Resources"] for node in ray.nodes() if node["Alive"]),
+        key=lambda has: (has.get("GPU", 0), has.get("CPU", 0)),
+    )
+    shared = ray.put(run)
+    tasks: dict[str, Any] = {}
     for stage in stages:
         cpus, gpus = (int(largest["CPU"]), min(largest.get("GPU", 0), 1)) if stage.cpus is None else (stage.cpus, 0)
         waits_for = [tasks[need.name] for need in stage.needs if need.name in tasks]

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from fashion_index.catalogue.fetch import Fetched, Fetcher
 from fashion_index.catalogue.feed import Feed
+from fashion_index.catalogue.fetch import Fetched, Fetcher
 from fashion_index.catalogue.images import decode
+from fashion_index.catalogue.tables import TextTable
 from fashion_index.config.settings import Settings
 from fashion_index.config.train import TrainSettings
 from fashion_index.encoding.arrays import Array
@@ -29,7 +30,7 @@ class Run:
     all_settings: Settings
     feed: Feed
     examples: list[Example]
-    outfits: str | None
+    outfits: TextTable | None
     events: tuple[str, ...]
     base: Model | None
     """The model that it goes on from. Only the starter itself has none."""

@@ -77,10 +77,3 @@ def read(tmp_path: Path) -> Callable[..., Feed]:
         return read_feed(tmp_path / name, FeedSettings(**settings))
 
     return read
-
-
-@pytest.fixture
-def public_data() -> Path:
-    if "FASHION_INDEX_DATA" not in os.environ:
-        pytest.skip("FASHION_INDEX_DATA is not set")
-    return Path(os.environ["FASHION_INDEX_DATA"])

@@ -59,5 +59,5 @@ def _siglip(name: str) -> Loaded:
 
 def _timm(name: str) -> Loaded:
     model = timm.create_model(name.removeprefix("timm/"), pretrained=True, num_classes=0)
-    expects = timm.data.resolve_model_data_config(model)  # type: ignore[attr-defined]
+    expects = timm.data.resolve_model_data_config(model)  # type: ignore[attr-defined, no-untyped-call]
     return model, expects["input_size"][1], expects["mean"], expects["std"]

@@ -30,7 +30,9 @@ class MaskDecoder(nn.Module):
         super().__init__()
         self.start = _block(channels[3], 64, 1)
         self.context = nn.Linear(channels[3], 64)
-        self.lateral = nn.ModuleList([_block(channels[2], 64, 1), _block(channels[1], 32, 1), _block(channels[0], 16, 1)])
+        self.lateral = nn.ModuleList(
+            [_block(channels[2], 64, 1), _block(channels[1], 32, 1), _block(channels[0], 16, 1)]
+        )
         self.merge = nn.ModuleList([_block(64, 32, 3), _block(32, 16, 3), _block(16, 16, 3)])
         self.masks = nn.Conv2d(16, len(ROLES), 1)
 

@@ -46,6 +46,8 @@ class OutfitHeads(nn.Module):
         super().__init__()
         self.patterns, self.outfit_events = patterns, outfit_events
 
-    def forward(self, top_style: Tensor, bottom_style: Tensor, top_event: Tensor, bottom_event: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, top_style: Tensor, bottom_style: Tensor, top_event: Tensor, bottom_event: Tensor
+    ) -> tuple[Tensor, Tensor]:
         styles = self.patterns((top_style + bottom_style) / 2)
         return styles.softmax(1), self.outfit_events(top_event, bottom_event).softmax(1)

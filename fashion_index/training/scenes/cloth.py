@@ -67,18 +67,24 @@ def sports_trim(photo: Array, mask: Array, role: int, rng: Rng) -> Array:
     raglan = outward - rng.uniform(0.08, 0.14) - 0.5 * down
     trims = [sides & (inward < rng.uniform(0.04, 0.11)), sides & (abs(inward - rng.uniform(0.03, 0.1)) < 0.008)]
     trims += [sides & (inward < 0.1) & (inward % 0.033 < 0.017)] if role == BOTTOM else [raglan > 0, abs(raglan) < 0.01]
-    trim = np.logical_or.reduce([np.zeros_like(mask), *(part for part in trims if rng.random() < 0.35)]).astype(np.uint8)
+    trim = np.logical_or.reduce([np.zeros_like(mask), *(part for part in trims if rng.random() < 0.35)]).astype(
+        np.uint8
+    )
     if rng.random() < 0.8 or not trim.any():
         badge = [left + (right - left) * rng.choice([0.36, 0.64]), top + (bottom - top) * rng.uniform(0.17, 0.27)]
         cv2.fillPoly(trim, [(badge + rng.normal(0, [0.03, 0.014], (4, 2)) * (right - left)).astype(np.int32)], (1,))
     dark = np.median(photo[mask]) < 128
-    return dye(photo, mask & (trim > 0), any_colour(rng) if rng.random() < 0.5 else np.full(3, 240.0 if dark else 25.0), rng)
+    return dye(
+        photo, mask & (trim > 0), any_colour(rng) if rng.random() < 0.5 else np.full(3, 240.0 if dark else 25.0), rng
+    )
 
 
 def recloth(photo: Array, mask: Array, donor: tuple[Array, Array], rng: Rng) -> tuple[Array, bool]:
     """`photo` with the garment in stripes, in the fabric of `donor` (a photo and mask), or plain; and whether plain."""
     kind = rng.random()
-    cloth = bands(photo.shape, rng) if kind < 0.15 else fabric(*donor, photo.shape, rng) if kind < 0.4 else any_colour(rng)
+    cloth = (
+        bands(photo.shape, rng) if kind < 0.15 else fabric(*donor, photo.shape, rng) if kind < 0.4 else any_colour(rng)
+    )
     return dye(photo, mask, cloth, rng), cloth.ndim == 1
 
 

@@ -40,7 +40,8 @@ class Scene:
     def masks(self) -> Array:
         """[3, H, W] bool: what each role would mean here. That is its own garment if there is one, else the subject."""
         own = self.parts == np.arange(len(ROLES))[:, None, None]
-        return np.where((own.mean((1, 2)) > LEAST_MEANT)[:, None, None], own, own[self.role])
+        present = own.mean((1, 2), keepdims=True) > LEAST_MEANT
+        return np.asarray(np.where(present, own, own[self.role]))
 
 
 class Stager:
@@ -135,7 +136,9 @@ class Stager:
     def _redye(self, scene: Scene) -> None:
         tops = self._flat[TOP] or [scene.shows]
         donor = self._subjects[tops[self._rng.integers(len(tops))]]
-        scene.photo, plain = cloth.recloth(scene.photo, scene.parts == scene.role, (donor.photo, donor.parts != BACKDROP), self._rng)
+        scene.photo, plain = cloth.recloth(
+            scene.photo, scene.parts == scene.role, (donor.photo, donor.parts != BACKDROP), self._rng
+        )
         scene.likeness *= 0.1 * plain
 
     def _shoot(self, scene: Scene, *, worn: bool, cut: bool, full_length: bool = False) -> Scene:

@@ -48,7 +48,9 @@ def _subjects_in(photo: Array, labels: Array, names: dict[int, str], group: str)
     for role, (area, category) in largest.items():
         if area >= LEAST_WORN * (labels > 0).sum():
             name = f"{group}/{ROLES[role]}/worn"
-            yield Subject.of(photo, parts, id=name, source="worn", group=group, role=role, category=category, clean=True)
+            yield Subject.of(
+                photo, parts, id=name, source="worn", group=group, role=role, category=category, clean=True
+            )
 
 
 def _cut(photo: Array, mask: Array, category: str, *, id: str, group: str) -> Iterator[Subject]:

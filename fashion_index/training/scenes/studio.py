@@ -12,7 +12,7 @@ Box = tuple[float, float, float, float]
 
 
 def worn_box(parts: Array, role: int, rng: Rng) -> Box:
-    """How a shop frames a model to sell the garment of `role`: head to hips, waist to feet, or head to below the hem."""
+    """How a shop frames a model to sell one garment: head to hips, waist to feet, or head to below the hem."""
     _, crown, _, sole = bounds(parts != BACKDROP)
     left, top, right, hem = bounds(parts == role)
     height = sole - crown

@@ -24,7 +24,7 @@ Source = Literal["feed", "altered", "worn", "cut", "drawn"]
 class Subject:
     id: str
     source: Source
-    """The feed, a garment of it in other cloth, a person in a street photo, a thing cut out of one, or the project's own drawings."""
+    """The feed, a garment of it in other cloth, a person in a street photo, a thing cut out of one, or a drawing."""
     group: str
     """Subjects of one group are all held out, or none."""
     role: int

@@ -1,13 +1,11 @@
 """The stage that makes a new encoder: by training it, by adding a larger backbone, or both."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from fashion_index.encoding.manifest import ENCODER
-from fashion_index.encoding.sessions import Encoder
 from fashion_index.training.lessons import Lessons, Scenes, teach
 from fashion_index.training.networks.backbone import WIDE_SIZE, WideEncoderGraph
 from fashion_index.training.networks.encoder import SIZE, EncoderGraph, EncoderNet
@@ -28,7 +26,9 @@ def make_encoder(run: Run, inputs: Inputs, out: Path) -> Figures:
     subjects = subjects_in(inputs)
     held_out = run.held_out(subject.group for subject in subjects)
     if settings.steps:
-        _train(encoder, [subject for subject, held in zip(subjects, held_out, strict=True) if not held], run, inputs, out)
+        _train(
+            encoder, [subject for subject, held in zip(subjects, held_out, strict=True) if not held], run, inputs, out
+        )
 
     backbone = run.backbone
     graph, size = (WideEncoderGraph(encoder, backbone), WIDE_SIZE) if backbone else (EncoderGraph(encoder), SIZE)

@@ -33,7 +33,9 @@ def train_events(run: Run, inputs: Inputs, out: Path) -> Figures:
     labelled = by_user if by_user.any() else by_teacher
     if (labelled & held_out).sum() < LEAST_CHECKED * VIEWS:
         held_out[:] = False  # with few labels, each one is needed
-    taught, others, checked = (torch.where(rows)[0] for rows in (labelled & ~held_out, ~labelled & ~held_out, labelled & held_out))
+    taught, others, checked = (
+        torch.where(rows)[0] for rows in (labelled & ~held_out, ~labelled & ~held_out, labelled & held_out)
+    )
 
     def loss(rows: Tensor) -> Tensor:
         return cross_entropy(head(features[rows]), targets[rows])

@@ -44,6 +44,9 @@ class Seen:
         features, swatches, roles = (torch.from_numpy(arrays[name]) for name in ("features", "swatches", "roles"))
         return cls(features, swatches, roles, arrays["ids"], arrays["categories"], arrays["groups"])
 
+    def __getitem__(self, rows: Array) -> Self:
+        return type(self)(**{name: values[rows] for name, values in vars(self).items()})
+
     @torch.no_grad()
     def garments(self, head: RoleHead) -> tuple[Tensor, Tensor, Tensor]:
         """Each picture's role [N], from `head` where it is unknown, and that role's features [N, F] and palette."""

@@ -6,7 +6,6 @@ A style depends on colours alone, so every mixture of three tones can be labelle
 from itertools import combinations_with_replacement
 from pathlib import Path
 
-
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
@@ -39,7 +38,10 @@ def train_style(run: Run, inputs: Inputs, out: Path) -> Figures:
     else:
         weights = latest_weights(run, inputs)
         tones = len(weights["patterns.embedding.weight"])
-        namer, patterns = restore(ColourNamer(tones), "namer", weights), restore(PatternHead(tones), "patterns", weights)
+        namer, patterns = (
+            restore(ColourNamer(tones), "namer", weights),
+            restore(PatternHead(tones), "patterns", weights),
+        )
 
     triples = torch.tensor(list(combinations_with_replacement(range(namer.tones), 3)))
     worn = _triples(namer, _outfits(swatches[~held_out]))
@@ -53,10 +55,18 @@ def train_style(run: Run, inputs: Inputs, out: Path) -> Figures:
         corrected = [at[styles >= 0]] if (styles >= 0).any() else []
 
     def loss() -> Tensor:
-        rows = torch.cat([draw(pool, BATCH // len(pools)) for pool in pools] + [draw(at, BATCH // 8) for at in corrected])
+        rows = torch.cat(
+            [draw(pool, BATCH // len(pools)) for pool in pools] + [draw(at, BATCH // 8) for at in corrected]
+        )
         return cross_entropy(patterns.logits(triples[rows]), labels[rows], ignore_index=-1)
 
-    fit(patterns, loss, steps=settings.steps if labeller else settings.steps // 10 + 1, rate=1e-2 if labeller else 1e-3, decay=0.01)
+    fit(
+        patterns,
+        loss,
+        steps=settings.steps if labeller else settings.steps // 10 + 1,
+        rate=1e-2 if labeller else 1e-3,
+        decay=0.01,
+    )
     figures: Figures = {"style.corrections": sum(map(len, corrected))}
     if labeller and held_out.any():
         figures |= _check(namer, patterns, labeller, _outfits(swatches[held_out]), settings.threshold)
@@ -67,12 +77,12 @@ def train_style(run: Run, inputs: Inputs, out: Path) -> Figures:
 def _fit_namer(namer: ColourNamer, labeller: Labeller, real: Tensor, steps: int) -> None:
     def loss() -> Tensor:
         greys = torch.rand(BATCH // 3, 1) * 255 + torch.randn(BATCH // 3, 3) * 12
-        pixels = torch.cat([draw(real, BATCH // 3).float(), greys, torch.rand(BATCH // 3, 3) * 255]).clamp(0, 255).round()
+        pixels = (
+            torch.cat([draw(real, BATCH // 3).float(), greys, torch.rand(BATCH // 3, 3) * 255]).clamp(0, 255).round()
+        )
         return cross_entropy(SHARPNESS * namer.logits(pixels), torch.from_numpy(labeller.quantise(pixels.numpy())))
 
     fit(namer, loss, steps=3 * steps, rate=2e-2)
-
-
 
 
 def _from_labeller(labeller: Labeller, triples: Tensor, threshold: float) -> tuple[Tensor, list[Tensor]]:
@@ -81,7 +91,9 @@ def _from_labeller(labeller: Labeller, triples: Tensor, threshold: float) -> tup
     colours = torch.from_numpy(labeller.colours)[triples].float()
     shades = (colours - colours.roll(1, 1)).abs().mean(2) < SHADES_APART
     clear = torch.where(distances <= threshold)[0]
-    even = torch.cat([draw(rows, 5000) for style in labels[clear].unique() if len(rows := clear[labels[clear] == style])])
+    even = torch.cat(
+        [draw(rows, 5000) for style in labels[clear].unique() if len(rows := clear[labels[clear] == style])]
+    )
     pools = [torch.arange(len(triples)), clear, even, torch.where(distances == 0)[0], torch.where(shades.all(1))[0]]
     return labels, pools
 

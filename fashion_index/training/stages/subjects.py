@@ -58,14 +58,23 @@ def _subject(example: Example, photo: Array, mask: Array, *, clean: bool) -> Sub
     if category and ROLES.index(CATEGORIES[category]) != example.role:
         category = ""
     return Subject.of(
-        photo, parts, id=example.id, source="feed", group=example.group, role=example.role, category=category, clean=bool(clean)
+        photo,
+        parts,
+        id=example.id,
+        source="feed",
+        group=example.group,
+        role=example.role,
+        category=category,
+        clean=bool(clean),
     )
 
 
 def alter(run: Run, inputs: Inputs, out: Path) -> None:
     """The feed's garments in other cloth, half of it sportswear: more for the teacher to teach from."""
     rng = np.random.default_rng(run.settings.seed)
-    garments = [s for s in load_subjects([inputs["feed"]]) if s.clean and s.category in (*SPORTY, "shirt", "skirt", "dress")]
+    garments = [
+        s for s in load_subjects([inputs["feed"]]) if s.clean and s.category in (*SPORTY, "shirt", "skirt", "dress")
+    ]
     subjects = []
     for number in range(run.settings.encoder.alterations if garments else 0):
         garment, donor = (garments[at] for at in rng.integers(len(garments), size=2))
@@ -76,7 +85,16 @@ def alter(run: Run, inputs: Inputs, out: Path) -> None:
         else:
             photo, _ = cloth.recloth(photo, parts == garment.role, (donor.photo, donor.parts == donor.role), rng)
         subjects.append(
-            Subject.of(photo, parts, id=f"altered/{number}", source="altered", group=garment.group, role=garment.role, category=garment.category, clean=True)
+            Subject.of(
+                photo,
+                parts,
+                id=f"altered/{number}",
+                source="altered",
+                group=garment.group,
+                role=garment.role,
+                category=garment.category,
+                clean=True,
+            )
         )
     save_subjects(subjects, out)
 
@@ -97,6 +115,15 @@ def draw(run: Run, inputs: Inputs, out: Path) -> None:
         pixels, role, name = np.asarray(drawing.image), ROLES.index(CATEGORIES[drawing.category]), f"drawn/{number}"
         parts = np.where(pixels[..., 3] > 127, role, BACKDROP)
         subjects.append(
-            Subject.of(pixels[..., :3], parts, id=name, source="drawn", group=name, role=role, category=drawing.category, clean=True)
+            Subject.of(
+                pixels[..., :3],
+                parts,
+                id=name,
+                source="drawn",
+                group=name,
+                role=role,
+                category=drawing.category,
+                clean=True,
+            )
         )
     save_subjects(subjects, out)

@@ -29,7 +29,9 @@ def embed_outfits(run: Run, inputs: Inputs, out: Path) -> None:
     halves = [[subject for subject in subjects if subject.role == role and subject.clean] for role in (TOP, BOTTOM)]
     count = run.settings.event.teacher_outfits if all(halves) else 0
     outfits = [[half[rng.integers(len(half))] for half in halves] for _ in range(count)]
-    write_arrays(out, ids=np.array([[s.id for s in outfit] for outfit in outfits], str), embeddings=_embed(run, outfits))
+    write_arrays(
+        out, ids=np.array([[s.id for s in outfit] for outfit in outfits], str), embeddings=_embed(run, outfits)
+    )
 
 
 def embed_events(run: Run, inputs: Inputs, out: Path) -> None:
@@ -51,7 +53,8 @@ def _embed(run: Run, groups: Sequence[Sequence[Subject]]) -> Array:
 
 def _side_by_side(subjects: Sequence[Subject]) -> Array:
     portraits = [
-        portrait(s.photo, s.parts, s.role, worn=s.source == "worn", clean=s.clean and s.role != UNKNOWN) for s in subjects
+        portrait(s.photo, s.parts, s.role, worn=s.source == "worn", clean=s.clean and s.role != UNKNOWN)
+        for s in subjects
     ]
     row = np.hstack([cv2.resize(picture, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for picture in portraits])
     margin = (row.shape[1] - SIDE) // 2

@@ -29,7 +29,7 @@ class Labeller:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        """From `colors.csv` (`code,r,g,b`) and `triplets.csv` (`c1,c2,c3,pattern`). Rows with no pattern are skipped."""
+        """From `colors.csv` (`code,r,g,b`) and `triplets.csv` (`c1,c2,c3,pattern`). An empty pattern is skipped."""
         colours = read_rows(folder / "colors.csv", ("code", "r", "g", "b"))
         if not 3 <= len(colours) <= MOST_COLOURS:
             raise FeedError(f"{folder / 'colors.csv'} has {len(colours)} colours; it must have 3 to {MOST_COLOURS}.")

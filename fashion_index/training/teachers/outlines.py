@@ -49,7 +49,7 @@ class Outliner:
         pixels = torch.from_numpy(squares).permute(0, 3, 1, 2) / 255
         pixels = normalize(pixels, IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
         tokens: Tensor = self._dino(pixels.to(self._dino.device, self._dino.dtype)).last_hidden_state
-        return tokens[:, 1:].float().cpu().unflatten(1, (GRID, GRID))
+        return tokens[:, 1:].float().cpu().reshape(len(photos), GRID, GRID, -1)
 
 
 def _logistic(patches: Tensor, cover: Tensor) -> nn.Linear:

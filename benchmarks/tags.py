@@ -1,0 +1,136 @@
+"""The model card's figures: the starter on feeds that hold only `id` and `image`.
+
+python -m benchmarks.tags DATA
+"""
+
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw
+
+from benchmarks.shops import QUIET, bare_feed, parser, read_csv
+from fashion_index import FashionIndex, Item
+from fashion_index.catalogue.feed import read_feed
+from fashion_index.catalogue.images import fit, letterbox
+from fashion_index.encoding.arrays import Array, Garments
+from fashion_index.encoding.model import Model
+from fashion_index.evaluation.metrics import auc
+from fashion_index.indexing.embed import encode_feed
+from fashion_index.indexing.job import build_index
+from fashion_index.labels import BOTTOM, ROLES, STYLES, TOP
+from fashion_index.training.fitting import calibration_error
+from fashion_index.training.run import lottery
+from fashion_index.training.teachers.kobayashi import Labeller
+
+Rows = list[dict[str, str]]
+# The data sets disagree on the role of these.
+AMBIGUOUS = "Jackets|Blazers?|Waistcoat|Vest|Bodysuits|Body|Rain Jacket|Dupatta"
+COLOURS = {
+    "black|negro": lambda rgb: max(rgb) < 85,
+    "blanco": lambda rgb: min(rgb) > 190,
+    "red|rojo": lambda rgb: rgb[0] > 1.6 * max(rgb[1:]),
+}
+T_SHIRT = [85, 50, 155, 50, 215, 95, 190, 130, 170, 115, 170, 270, 70, 270, 70, 115, 50, 130, 25, 95]
+
+
+def told_roles(rows: Rows, items: dict[str, Item]) -> Counter[tuple[str, str]]:
+    return Counter((row["role"], items[row["id"]].role) for row in rows if not re.fullmatch(AMBIGUOUS, row["category"]))
+
+
+def role_figures(confusion: Counter[tuple[str, str]]) -> tuple[float, dict[str, float]]:
+    totals = {true: sum(confusion[true, told] for told in ROLES) for true, _ in confusion}
+    recalls = {role: confusion[role, role] / total for role, total in totals.items()}
+    return sum(confusion[role, role] for role in ROLES) / confusion.total(), recalls
+
+
+def t_shirt(colours: Sequence[Sequence[int]], backdrop: tuple[int, ...] = (255, 255, 255, 255)) -> Image.Image:
+    """A plain polygon in bands of these colours. The encoder has seen nothing drawn this way."""
+    rows = np.array(colours, np.uint8)[((np.arange(320) - 50) * len(colours) // 221).clip(0, len(colours) - 1)]
+    ImageDraw.Draw(outline := Image.new("L", (240, 320))).polygon(T_SHIRT, 255)
+    cloth = Image.fromarray(rows[:, None].repeat(240, 1))
+    return Image.composite(cloth, Image.new("RGBA", outline.size, backdrop), outline)
+
+
+def tag(pictures: Sequence[Image.Image]) -> Garments:
+    model = Model.open()
+    pixels = np.stack([letterbox(fit(picture, model.manifest.size), model.manifest.size) for picture in pictures])
+    return model.tag(model.encoder().encode(pixels), [None] * len(pixels))
+
+
+def shop_figures(name: str, rows: Rows, items: dict[str, Item]) -> None:
+    accuracy, recalls = role_figures(confusion := told_roles(rows, items))
+    print(f"\n{name}: role {accuracy:.1%} of {confusion.total()}; told as {', '.join(ROLES)}")
+    for true, recall in recalls.items():
+        print(f"  {true:<7}", *(f"{confusion[true, told]:5}" for told in ROLES), f"{recall:7.1%}")
+    missed = Counter(
+        f"{row['category']} → {items[row['id']].role}" for row in rows if items[row["id"]].role != row["role"]
+    )
+    print("  most missed:", missed.most_common(6))
+    agreeing = [
+        rule(items[row["id"]].colors[0].rgb)
+        for row in rows
+        for names, rule in COLOURS.items()
+        if re.fullmatch(names, row.get("color_name", row.get("color", "")).lower())
+        and row["role"] != "other"
+        and not re.search("print|strip|check|graphic|floral", row.get("title", "").lower())
+    ]
+    if agreeing:
+        print(f"  colour {np.mean(agreeing):.1%} of {len(agreeing)}")
+    for usage, events in {"Sports": ["sport"], "Formal": ["meeting", "conference"]}.items():
+        if (wanted := np.array([row.get("usage") == usage for row in rows])).any():
+            odds = np.array([sum(items[row["id"]].events[event] for event in events) for row in rows])
+            print(f"  {usage} AUC {np.mean([auc(right, odds[~wanted]) for right in odds[wanted]]):.3f}")
+
+
+def style_figures(mango: Path, labeller: Labeller, folder: Path) -> None:
+    model, feed = Model.open(), read_feed(bare_feed(mango, folder))
+    encoded = encode_feed(feed, model, folder / "cache", index=QUIET).encoded
+    garments, rows = model.tag(encoded, [None] * len(encoded)), read_csv(mango / "catalogue.csv")
+    swatches, at = encoded.swatches[np.arange(len(rows)), garments.role], {row["id"]: n for n, row in enumerate(rows)}
+    listed = [row for name in ("train", "test") for row in read_csv(mango / f"outfits_{name}.csv")]
+    rng = np.random.default_rng(0)
+    for title, pairs in {
+        "stylists' outfits": np.array([[at[row["top"]], at[row["bottom"]]] for row in listed]),
+        "random outfits": np.c_[*(rng.choice(np.flatnonzero(garments.role == half), 40_000) for half in (TOP, BOTTOM))],
+    }.items():
+        truth, distances = labeller.label(labeller.leading(swatches[pairs].reshape(len(pairs), -1, 3)))
+        odds = model.classify_outfits(*garments.style_vector[pairs.T], *garments.event_vector[pairs.T])[0]
+        told, clear = odds.argmax(1), distances <= 10
+        error = calibration_error(torch.from_numpy(odds).log(), torch.from_numpy(truth))
+        print(f"\nStyle, {title}: {(told == truth)[clear].mean():.1%} of {clear.sum()} clear,", end=" ")
+        print(f"{(told == truth).mean():.1%} of all {len(truth)}; calibration error {error:.3f}")
+    _confusion(truth[clear], told[clear])
+    drawn = tag([t_shirt(labeller.colours[triplet]) for triplet in labeller.triplets]).styles.argmax(1)
+    print(f"Drawn in a triplet's colours: {(drawn == labeller.patterns).mean():.1%} of {len(drawn)}")
+
+
+def _confusion(truth: Array, told: Array) -> None:
+    for number, style in enumerate(STYLES):
+        counts = np.bincount(told[truth == number], minlength=len(STYLES))
+        print(f"  {style:<12}", *(f"{count:4}" for count in counts), f"{counts[number] / max(counts.sum(), 1):7.1%}")
+
+
+def main() -> None:
+    data, held_out = parser(__doc__).parse_args().data, Model.open().manifest.settings["holdout"]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for shop in ("mango", "myntra", "clothing"):
+            build_index(bare_feed(data / shop, folder), folder / shop, index=QUIET)
+            rows = read_csv(data / shop / "catalogue.csv")
+            rows = [row for row in rows if "photographer" not in row or lottery(row["photographer"]) < held_out]
+            with FashionIndex.open(folder / shop) as index:
+                items = {item.id: item for item in index.items()}
+            shop_figures(shop, rows, items)
+            if shop != "clothing":
+                unseen = [row for row in rows if lottery(row["id"][:8]) >= 0.5]
+                shop_figures(f"{shop}, the half whose errors did not guide the training recipe", unseen, items)
+        style_figures(data / "mango", Labeller.read(data / "kobayashi"), folder)
+
+
+if __name__ == "__main__":
+    main()

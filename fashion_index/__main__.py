@@ -1,0 +1,3 @@
+from fashion_index.cli import main
+
+main()

@@ -1,0 +1,106 @@
+"""The commands that make and manage models and indexes."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from fashion_index.cli import options as o
+
+if TYPE_CHECKING:
+    from fashion_index.store.location import Status
+
+Outfits = Annotated[str | None, Option(metavar="FILE", help="Outfits, with the columns top,bottom or outfit,id.")]
+
+
+def demo(out: Annotated[Path, Option(help="The folder to work in.")] = Path("demo")) -> None:
+    """Draw a sample shop, then train, index and recommend on it."""
+    o.require_training()
+    from fashion_index.demo import run_demo
+
+    run_demo(out)
+
+
+def train(
+    feed: o.Feed,
+    out: Annotated[Path, Option(metavar="MODEL", help="The folder to write the model to.")],
+    outfits: Outfits = None,
+    locale: o.Locale = None,
+    verbose: o.Verbose = False,
+    json: o.Json = False,
+    config: o.Config = None,
+    changes: o.Changes = None,
+) -> None:
+    """Adapt the starter model to a shop and its outfits."""
+    settings = o.settings_from(config, changes, {"feed.locale": locale, "index.verbose": verbose or None})
+    o.require_training()
+    from fashion_index.report.terminal import show_training
+    from fashion_index.training import job
+
+    report = job.train(feed, out, outfits=outfits, settings=settings)
+    print(report.model_dump_json()) if json else show_training(report)
+
+
+def index(
+    feed: o.Feed,
+    to: Annotated[str, Option(metavar="LOCATION", help="A folder or an s3:// URL.")],
+    model: Annotated[Path | None, Option(help="A model from `train`. Unset: the location's, or the starter.")] = None,
+    qdrant: Annotated[str | None, Option(metavar="URL", help="A Qdrant server, in place of the embedded one.")] = None,
+    force: Annotated[bool, Option("--force", help="Publish even if the feed shrank or many pictures failed.")] = False,
+    locale: o.Locale = None,
+    verbose: o.Verbose = False,
+    json: o.Json = False,
+    config: o.Config = None,
+    changes: o.Changes = None,
+) -> None:
+    """Embed, tag and publish a feed. Only what changed since the last run costs time."""
+    flags = {"index.qdrant": qdrant, "index.force": force or None, "index.verbose": verbose or None}
+    settings = o.settings_from(config, changes, flags | {"feed.locale": locale})
+    from fashion_index.indexing.job import build_index
+    from fashion_index.report.terminal import show_indexing
+
+    report = build_index(feed, to, model=model, index=settings.index, feed_settings=settings.feed, fetch=settings.fetch)
+    print(report.model_dump_json()) if json else show_indexing(report)
+
+
+def status(location: o.Index, json: o.Json = False) -> None:
+    """Show what an index serves, and what it could go back to."""
+    from fashion_index.store.location import Location
+
+    _show(Location(location).status(), json)
+
+
+def rollback(location: o.Index, json: o.Json = False) -> None:
+    """Make the previous generation current again."""
+    from fashion_index.store.location import Location
+
+    _show(Location(location).rollback(), json)
+
+
+def review(
+    feed: o.Feed,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for sheet.html and labels.csv.")],
+    tables: Annotated[Path | None, Option(metavar="DIR", help="Kobayashi's colors.csv and triplets.csv.")] = None,
+    outfits: Outfits = None,
+    count: Annotated[int, Option(min=1, help="The most labels to show.")] = 300,
+    locale: o.Locale = None,
+    config: o.Config = None,
+    changes: o.Changes = None,
+) -> None:
+    """Write a sheet of pictures and Kobayashi labels for a person to correct."""
+    settings = o.settings_from(config, changes, {"train.style.tables": tables, "feed.locale": locale})
+    o.require_training()
+    from fashion_index.report.terminal import say
+    from fashion_index.training.review import write_review
+
+    cards = write_review(feed, out, outfits=outfits, count=count, settings=settings)
+    say(
+        f"Look at the {len(cards):,} labels in {out / 'sheet.html'}, correct them in {out / 'labels.csv'}, "
+        f"then train with --set train.style.corrections={out / 'labels.csv'}"
+    )
+
+
+def _show(state: "Status", json: bool) -> None:
+    from fashion_index.report.terminal import show_status
+
+    print(state.model_dump_json()) if json else show_status(state)

@@ -1,0 +1,116 @@
+"""The commands that ask an index."""
+
+from collections.abc import Callable
+from io import BytesIO
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from fashion_index.cli import options as o
+
+PICTURED = (128, 160)
+
+
+def _asking(name: str, summary: str, heading: str) -> Callable[..., None]:
+    """The command for a method of `FashionIndex`."""
+
+    def command(
+        location: o.Index,
+        id: o.Id = None,
+        image: o.Image = None,
+        k: o.Count = 10,
+        style: o.Style = None,
+        event: o.Event = None,
+        where: o.Where = None,
+        diversity: o.Diversity = None,
+        exclude: o.Exclude = None,
+        role: o.Role = None,
+        json: o.Json = False,
+        html: o.Html = None,
+        config: o.Config = None,
+        changes: o.Changes = None,
+    ) -> None:
+        from pydantic_core import to_json
+
+        from fashion_index.report.terminal import say, show_matches
+        from fashion_index.retrieval.index import FashionIndex
+        from fashion_index.retrieval.query import read_picture
+
+        settings = o.settings_from(config, changes)
+        with FashionIndex.open(location, settings) as index:
+            matches = getattr(index, name)(id, image=image, **_wishes(k, style, event, where, diversity, exclude, role))
+            if html:
+                from fashion_index.report.matches import write_matches
+
+                asked = BytesIO(index.thumbnail(id) if id else b"")
+                if image:
+                    read_picture(image, PICTURED, settings.fetch).save(asked, "JPEG", quality=90)
+                subject = index.get(id).title or id if id else "this picture"
+                title = " · ".join(filter(None, [f"{heading} {subject}", style, event]))
+                write_matches(html, title, asked.getvalue(), matches, index.thumbnail)
+        print(to_json(list(matches)).decode()) if json else show_matches(matches)
+        if matches.note:
+            say(matches.note, aside=True)
+
+    command.__name__, command.__doc__ = name, summary
+    return command
+
+
+recommend = _asking("recommend", "Find bottoms that go with a top.", "Goes with")
+similar = _asking("similar", "Find garments that look like one.", "Looks like")
+
+
+def export(
+    location: o.Index,
+    out: Annotated[Path, Option(metavar="FILE", help="A .parquet or .csv file.")],
+    k: o.Count = 10,
+    style: o.Style = None,
+    event: o.Event = None,
+    where: o.Where = None,
+    diversity: o.Diversity = None,
+    exclude: o.Exclude = None,
+    role: o.Role = None,
+    config: o.Config = None,
+    changes: o.Changes = None,
+) -> None:
+    """Write the "goes well with" table for every top."""
+    from fashion_index.progress import progress_bar
+    from fashion_index.report.export import export_matches
+    from fashion_index.report.terminal import say
+    from fashion_index.retrieval.index import FashionIndex
+
+    settings = o.settings_from(config, changes)
+    with FashionIndex.open(location, settings) as index, progress_bar("Recommending", show=settings.index.progress):
+        rows = export_matches(index.recommend_many(**_wishes(k, style, event, where, diversity, exclude, role)), out)
+    say(f"Wrote {rows:,} rows to {out}.")
+
+
+def evaluate(
+    location: o.Index,
+    outfits: Annotated[str, Option(metavar="FILE", help="Outfits that the model was not trained on.")],
+    within: Annotated[str | None, Option(metavar="FIELD", help="Rank only bottoms that share the top's value.")] = None,
+    tops: Annotated[int, Option(min=1, help="The most tops to use.")] = 2000,
+    json: o.Json = False,
+    config: o.Config = None,
+    changes: o.Changes = None,
+) -> None:
+    """Measure recommendations against held-out outfits, beside baselines."""
+    from fashion_index.evaluation import job
+    from fashion_index.report.terminal import show_evaluation
+
+    result = job.evaluate(location, outfits, within=within, most_tops=tops, settings=o.settings_from(config, changes))
+    print(result.model_dump_json()) if json else show_evaluation(result)
+
+
+def _wishes(
+    k: int,
+    style: str | None,
+    event: str | None,
+    where: list[str] | None,
+    diversity: float | None,
+    exclude: list[str] | None,
+    role: str | None,
+) -> dict[str, Any]:
+    wishes = {"k": k, "style": style, "event": event, "diversity": diversity, "exclude": exclude, "role": role}
+    return {name: value for name, value in wishes.items() if value is not None} | {"where": o.conditions(where)}

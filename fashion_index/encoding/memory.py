@@ -1,0 +1,89 @@
+"""The memory of outfits. It holds how garments look, not references to them, so it outlives the catalogue."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fashion_index.encoding import match
+from fashion_index.encoding.arrays import Array
+from fashion_index.labels import BOTTOM
+
+READ = 256  # outfits
+FOCUS = 1.6  # how much more a nearer key counts
+SAME, ALIKE = 12.0, 2.2  # how fast a garment stops counting as the remembered one, and as being like it
+CHUNK = 512
+
+
+class Recollection(NamedTuple):
+    """The K remembered outfits that are nearest to a garment."""
+
+    slots: Array
+    attention: Array
+    """[K], summing to 1."""
+    partners: Array
+    """[K, look]: their other halves."""
+
+
+@dataclass(frozen=True)
+class Memory:
+    tops: Array
+    """[M, look]. A slot that stands for several outfits has the mean of their tops."""
+    bottoms: Array
+    """[M, look]"""
+    counts: Array
+    """[M]: how many outfits each slot stands for."""
+    ids: Array
+    """[M, 2]: the top and bottom of the outfit that was written."""
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def read(self, look: Array, role: int) -> Recollection:
+        keys, values = (self.bottoms, self.tops) if role == BOTTOM else (self.tops, self.bottoms)
+        attention = self.counts * np.exp(FOCUS * (keys @ look))
+        slots = np.argpartition(-attention, READ)[:READ] if len(self) > READ else np.arange(len(self))
+        return Recollection(slots, attention[slots] / attention[slots].sum(), values[slots])
+
+    def renown(self, looks: Array, roles: Array) -> Array:
+        """The last part of N garments' match vectors, [N, 2]."""
+        renown = np.zeros((len(looks), 2), np.float32)
+        for rows, known in ((roles == BOTTOM, self.bottoms), (roles != BOTTOM, self.tops)):
+            for part in np.array_split(np.flatnonzero(rows), rows.sum() // CHUNK + 1) if len(self) else ():
+                same, alike = resemblance(looks[part], known)
+                renown[part, 0] = np.log1p(same @ self.counts)
+                renown[part, 1] = np.log(alike @ self.counts / self.counts.sum()) + 3 * ALIKE
+        return renown * np.float32(match.SMALL)
+
+
+def resemblance(looks: Array, remembered: Array) -> tuple[Array, Array]:
+    """Two [N, M] arrays in 0–1: whether each garment is the remembered one, and whether it is like it."""
+    gaps = looks @ remembered.T - np.float32(3)
+    return np.exp(np.maximum(SAME * gaps, -30)), np.exp(ALIKE * gaps)  # the floor avoids slow subnormal numbers
+
+
+@dataclass(frozen=True)
+class ScoreWeights:
+    """How signals become a score: each of X experts sums them, and the experts' odds are added."""
+
+    experts: Array
+    """[signals + columns + 1, X]; the last row is the bias."""
+    probes: Array
+    """[parts, X]: for each expert, the weights of the match vector's parts that best imitate it."""
+    columns: Array
+    """[C]: the feed's columns in which the garments of an outfit tend to agree."""
+    agreement: Array
+    """[C]: each column's mean signal in outfits, which stands in when a garment has no value."""
+
+
+def save_memory(path: Path, memory: Memory, weights: ScoreWeights) -> None:
+    np.savez(path, allow_pickle=False, **vars(memory), **vars(weights))
+
+
+def load_memory(path: Path) -> tuple[Memory, ScoreWeights]:
+    with np.load(path) as arrays:
+        return (
+            Memory(*(arrays[field.name] for field in fields(Memory))),
+            ScoreWeights(*(arrays[field.name] for field in fields(ScoreWeights))),
+        )

@@ -1,0 +1,1 @@
+"""Measures an index against held-out outfits, beside baselines."""

@@ -1,0 +1,61 @@
+"""The `evaluate` job."""
+
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from fashion_index.catalogue.outfits import read_outfits
+from fashion_index.config.settings import Settings
+from fashion_index.errors import FeedError
+from fashion_index.evaluation.tally import Evaluation, Tally
+from fashion_index.labels import BOTTOM
+from fashion_index.progress import progress_bar
+from fashion_index.store.generation import Generation
+from fashion_index.store.reader import Reader
+
+
+def evaluate(
+    location: str | Path,
+    outfits: str | Path,
+    *,
+    within: str | None = None,
+    most_tops: int = 2000,
+    settings: Settings | None = None,
+) -> Evaluation:
+    """With `within`, a column, each top ranks only the bottoms that share its value there."""
+    settings = settings or Settings()
+    with closing(Reader(location)) as reader, reader.current() as generation:
+        worn, notes = _held_out(generation, outfits, settings)
+        tops = np.random.default_rng(0).permutation(list(worn))[:most_tops].tolist()
+        if len(tops) < len(worn):
+            notes.append(f"A random {len(tops):,} of the {len(worn):,} tops were used.")
+        tally = Tally(generation, within, settings)
+        with progress_bar("Evaluating", len(tops), show=settings.index.progress) as advance:
+            for top in tops:
+                tally.add(top, np.array(worn[top]))
+                advance(1)
+        return tally.evaluation(notes)
+
+
+def _held_out(
+    generation: Generation, outfits: str | Path, settings: Settings
+) -> tuple[dict[int, list[int]], list[str]]:
+    """The rows of each top's true bottoms, without the outfits that the model was trained on."""
+    listed = read_outfits(outfits, dict(zip(generation.ids, generation.column("role"), strict=True)), settings.feed)
+    learned, roles = generation.model.learned_from(listed.pairs), generation.garments.role
+    worn: dict[int, list[int]] = defaultdict(list)
+    for pair, known in zip(listed.pairs, learned, strict=True):
+        top, bottom = map(generation.row_of, pair)
+        if not known and top is not None and bottom is not None and roles[top] != BOTTOM and roles[bottom] == BOTTOM:
+            worn[top].append(bottom)
+    left_out = {
+        "name garments that are not in the index": listed.skipped,
+        "are among those that the model was trained on": int(learned.sum()),
+        "are not a top and a bottom in the index": int((~learned).sum()) - sum(map(len, worn.values())),
+    }
+    notes = [f"{count:,} outfits {reason}, and were left out." for reason, count in left_out.items() if count]
+    if not worn:
+        raise FeedError(" ".join(["No outfit is left to evaluate on.", *notes]))
+    return worn, notes

@@ -1,0 +1,120 @@
+"""Ranks the bottoms for one top after another, by every method, and sums up."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from fashion_index.config.settings import Settings
+from fashion_index.encoding.arrays import Array
+from fashion_index.evaluation import paper
+from fashion_index.evaluation.baselines import baseline_scores
+from fashion_index.evaluation.metrics import Estimate, auc, entropy, estimate
+from fashion_index.labels import BOTTOM, TOP
+from fashion_index.records import Record
+from fashion_index.retrieval.query import Query
+from fashion_index.retrieval.request import Request
+from fashion_index.retrieval.score import score
+from fashion_index.retrieval.stylist import Stylist
+from fashion_index.store.generation import Generation
+
+DEPTHS = (10, 50)
+PLAIN, VARIED = "ours, diversity 0", "ours"
+
+
+class Evaluation(Record):
+    """An index against held-out outfits."""
+
+    outfits: int
+    tops: int
+    methods: dict[str, dict[str, Estimate]]
+    """For each method: AUC, recall@k in percent, and the style entropy of the first ten in nats."""
+    coverage: dict[str, float]
+    """For each method, the percentage of all bottoms that are among some top's first ten."""
+    depths: list[int]
+    paper: dict[str, dict[str, list[Estimate]]]
+    """The paper's tables: title → row → a figure for each of `depths`."""
+    notes: list[str]
+
+
+class Tally:
+    def __init__(self, generation: Generation, within: str | None, settings: Settings) -> None:
+        self._generation, self._stylist, self._rng = generation, Stylist(generation), np.random.default_rng(0)
+        self._request = Request.checked(settings.query, generation.model.manifest.events, k=paper.DEPTHS[-1])
+        self._within = within, generation.column(within) if within else None
+        self._categories = np.unique(generation.column("category"), return_inverse=True)[1]
+        self._colours = _colour_classes(generation)
+        self._eligible: dict[str, Array] = {}
+        self._values: dict[tuple[str, str], list[tuple[int, list[float]]]] = defaultdict(list)
+        self._shown: dict[str, set[int]] = defaultdict(set)
+        self._worn: list[Array] = []
+        self._unreachable = 0
+
+    def add(self, top: int, bottoms: Array) -> None:
+        generation, stylist = self._generation, self._stylist
+        query, (column, cells) = Query(generation.garments[top : top + 1], TOP, top), self._within
+        request = replace(self._request, where={column: cells[top]} if column and cells and cells[top] else None)
+        rows = self._rows(query, request)
+        right = np.flatnonzero(np.isin(rows, bottoms))
+        self._worn.append(bottoms)
+        self._unreachable += len(bottoms) - len(right)
+
+        ours = score(stylist.signals(query, stylist.recall(query), rows), generation.model.weights)
+        styles, events = stylist.judge(query, rows)
+        firsts = {}
+        for method, scores in (baseline_scores(generation, query, rows, self._rng) | {PLAIN: ours}).items():
+            self._values[method, "AUC"] += [(top, [auc(scores[at], np.delete(scores, right))]) for at in right]
+            order = np.lexsort([self._rng.random(len(rows)), -scores])
+            firsts[method] = [rows[order[:k]] for k in DEPTHS]
+        for method, diversity in ((PLAIN, 0), (VARIED, request.diversity)):  # as a client gets them
+            answers = (stylist.recommend(query, replace(request, k=k, diversity=diversity)) for k in DEPTHS)
+            firsts[method] = [np.array([generation.row_of(m.item.id) for m in answer], np.intp) for answer in answers]
+        for method, lists in firsts.items():
+            for k, found in zip(DEPTHS, lists, strict=True):
+                self._values[method, f"recall@{k}"] += [(top, [100.0 * (bottom in found)]) for bottom in bottoms]
+            self._values[method, "style entropy"].append((top, [entropy(stylist.judge(query, lists[0])[0].argmax(1))]))
+            self._shown[method].update(lists[0].tolist())
+
+        def rank(among: Array) -> Array:
+            return np.asarray(among[stylist.choose(rows[among], ours[among], styles[among], request)])
+
+        labels = {"style": styles.argmax(1), "event": events.argmax(1)}
+        shuffled = self._rng.permutation(len(rows))
+        for table, row, values in paper.observe(
+            right, labels, self._categories[rows], self._colours[rows], rank, shuffled
+        ):
+            self._values[table, row].append((top, values))
+
+    def evaluation(self, notes: list[str]) -> Evaluation:
+        tables: dict[str, dict[str, list[Estimate]]] = defaultdict(dict)
+        for (table, row), seen in self._values.items():
+            if seen:
+                tops, values = map(np.array, zip(*seen, strict=True))
+                tables[table][row] = [estimate(column, tops) for column in values.T]
+        if self._unreachable:
+            notes = [*notes, f"{self._unreachable:,} true bottoms are sold out or filtered out, and count as missed."]
+        bottoms = int((self._generation.garments.role == BOTTOM).sum())
+        return Evaluation(
+            outfits=sum(map(len, self._worn)),
+            tops=len(self._worn),
+            methods={method: {name: row[0] for name, row in tables[method].items()} for method in self._shown},
+            coverage={method: round(100 * len(shown) / bottoms, 1) for method, shown in self._shown.items()},
+            depths=list(paper.DEPTHS),
+            paper={title: tables[title] for title in paper.TITLES.values()},
+            notes=notes,
+        )
+
+    def _rows(self, query: Query, request: Request) -> Array:
+        """Every bottom that `recommend` could answer with."""
+        filter = self._stylist.shop_sense(query, request)
+        if repr(filter) not in self._eligible:
+            (found,) = self._generation.search("match", query.garment.match, filter, len(self._generation))
+            self._eligible[repr(filter)] = np.sort(found)
+        return self._eligible[repr(filter)]
+
+
+def _colour_classes(generation: Generation) -> Array:
+    """The feed's own names for colours; without them, the dominant colour in 27 steps."""
+    if column := next((name for name in generation.fields if name.casefold() in ("color", "colour")), None):
+        return np.unique(list(map(str, generation.column(column))), return_inverse=True)[1]
+    return np.asarray(generation.garments.colors[:, 0] // 86 @ np.array([9, 3, 1]))

@@ -1,0 +1,56 @@
+"""The "goes well with" table, as Parquet or CSV."""
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from fashion_index.errors import SettingsError
+from fashion_index.records import Matches
+from fashion_index.report.spreadsheet import write_csv
+
+SCHEMA = pa.schema(
+    {
+        "id": pa.string(),
+        "rank": pa.int32(),
+        "match": pa.string(),
+        "score": pa.float32(),
+        "style": pa.string(),
+        "event": pa.string(),
+    }
+)
+ROW_GROUP = 100_000
+
+
+def export_matches(answers: Iterable[tuple[str, Matches]], path: str | Path) -> int:
+    """Writes what `recommend_many` yields, and returns the number of rows. An old file stays until the new is whole."""
+    path, written = Path(path), 0
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise SettingsError(f"{path} must end in .parquet or .csv.")
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        nonlocal written
+        for id, matches in answers:
+            written += len(matches)
+            yield from ((id, rank, m.item.id, round(m.score, 4), m.style, m.event) for rank, m in enumerate(matches, 1))
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        if path.suffix.lower() == ".csv":
+            write_csv(draft, SCHEMA.names, rows())
+        else:
+            _write_parquet(draft, rows())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return written
+
+
+def _write_parquet(path: Path, rows: Iterator[tuple[object, ...]]) -> None:
+    with pq.ParquetWriter(path, SCHEMA) as writer:
+        while group := list(islice(rows, ROW_GROUP)):
+            writer.write_table(pa.table(dict(zip(SCHEMA.names, zip(*group, strict=True), strict=True)), SCHEMA))

@@ -1,0 +1,1 @@
+"""Queries: read the memory, search Qdrant, judge the outfits, diversify."""

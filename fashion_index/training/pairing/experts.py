@@ -1,0 +1,69 @@
+"""Learns the weights of the score from trials. They start from, and with few outfits stay near, a plain prior."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fashion_index.encoding.arrays import Array
+from fashion_index.encoding.memory import ScoreWeights
+from fashion_index.retrieval.score import SIGNAL_NAMES, opinions
+from fashion_index.training.fitting import draw, fit
+from fashion_index.training.pairing.trials import Trial
+from fashion_index.training.pairing.wardrobe import Habits
+
+# Three reasons for a stylist to pair two garments. A bias sets how often each applies.
+PRIOR = (
+    {"palette": 1.0, "hue": 1.0, "texture": 0.5, "bias": -4.0},  # a set, cut from one cloth
+    {"worn": 1.0, "recalled": 0.25, "taste": 0.25},  # a staple that stylists reach for
+    {"palette": 0.25, "meaning": 0.25, "taste": 0.25, "recalled alike": 0.5},  # it suits, though nobody has worn it yet
+)
+PULL = 5.0  # towards the prior, in outfits' worth of evidence
+RIVALS, BATCH, STEPS = 400, 128, 400
+
+
+def prior(columns: int) -> Array:
+    names = (*SIGNAL_NAMES, *[""] * columns, "bias")
+    return np.array([[expert.get(name, 0) for expert in PRIOR] for name in names], np.float32)
+
+
+def learn_weights(trials: Sequence[Trial], habits: Habits, rng: np.random.Generator) -> ScoreWeights:
+    """Each right bottom competes with a sample of its trial's rivals in a softmax."""
+    contests = [
+        (trial, np.r_[right, trial.right + np.resize(rng.permutation(len(trial.bottoms) - trial.right), RIVALS)])
+        for trial in trials
+        if len(trial.bottoms) > trial.right
+        for right in range(trial.right)
+    ]
+    start = torch.from_numpy(prior(len(habits.names)))
+    experts = nn.ParameterList([nn.Parameter(start.clone())])
+    seen = torch.from_numpy(np.stack([trial.signals[rows] for trial, rows in contests]))
+    typical = seen.mean((0, 1))
+
+    def loss() -> Tensor:
+        weights: Tensor = experts[0]
+        scores = ((draw(seen, BATCH) - typical) @ weights[:-1] + weights[-1]).logsumexp(2)
+        return -scores.log_softmax(1)[:, 0].mean() + PULL / len(seen) * (weights - start)[:-1].square().sum()
+
+    fit(experts, loss, steps=STEPS, rate=0.05)
+    learned = experts[0].detach().numpy()
+    learned[-1] -= typical.numpy() @ learned[:-1]
+    weights = ScoreWeights(learned, np.zeros(0), np.array(habits.names, str), habits.agreement)
+    return replace(weights, probes=_probes(contests, weights))
+
+
+def _probes(contests: list[tuple[Trial, Array]], weights: ScoreWeights) -> Array:
+    """The least-squares imitation of each expert by inner products, most exact among the bottoms that it likes."""
+    fitted = []
+    for expert in range(weights.experts.shape[1]):
+        products, targets = [], []
+        for trial, rows in contests[:: len(contests) // 500 + 1]:
+            liking = opinions(trial.signals[rows], weights)[:, expert]
+            chosen = np.r_[np.argsort(-liking)[:40], 1:41]
+            products.append(trial.products[rows[chosen]] - trial.products[rows[chosen]].mean(0))
+            targets.append(liking[chosen] - liking[chosen].mean())
+        inputs = np.concatenate(products).astype(np.float64)
+        fitted.append(np.linalg.solve(inputs.T @ inputs + np.eye(inputs.shape[1]), inputs.T @ np.concatenate(targets)))
+    return np.array(fitted, np.float32).T

@@ -1,0 +1,35 @@
+"""Trains the taste part of the match vector: a softmax over bottoms, for each top."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from fashion_index.encoding.arrays import Array
+from fashion_index.labels import BOTTOM, TOP
+from fashion_index.training.fitting import draw, fit
+from fashion_index.training.networks.match import Taste
+from fashion_index.training.pairing.wardrobe import Wardrobe
+
+BATCH, RIVALS = 256, 768
+SHARPNESS, DROPOUT = 8, 0.4
+
+
+def learn_taste(wardrobe: Wardrobe, pairs: Array) -> Taste:
+    taste, looks, ranges = Taste(), torch.from_numpy(wardrobe.looks), torch.from_numpy(wardrobe.habits.ranges)
+    outfits, every_bottom = torch.from_numpy(pairs), torch.from_numpy(np.flatnonzero(wardrobe.roles == BOTTOM))
+
+    def embed(rows: Tensor, role: int) -> Tensor:
+        vectors: Tensor = taste(functional.dropout(looks[rows], DROPOUT), torch.full(rows.shape, role))
+        return vectors
+
+    def loss() -> Tensor:
+        tops, bottoms = draw(outfits, BATCH).T
+        rivals, asked = draw(every_bottom, RIVALS), embed(tops, TOP)
+        right = (asked * embed(bottoms, BOTTOM)).sum(1, keepdim=True)
+        # Rivals from another collection would only teach it to tell collections apart.
+        wrong = (asked @ embed(rivals, BOTTOM).T).masked_fill(ranges[tops, None] != ranges[rivals], -100)
+        return -(SHARPNESS * torch.cat([right, wrong], dim=1)).log_softmax(1)[:, 0].mean()
+
+    fit(taste, loss, steps=int(np.clip(len(pairs) // 25, 300, 4000)), rate=1e-2, decay=0.1)
+    return taste

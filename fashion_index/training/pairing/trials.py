@@ -1,0 +1,79 @@
+"""Trials: tops that a memory and a taste have not seen, each with its stylist's bottoms and with rivals."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+
+from fashion_index.encoding import match
+from fashion_index.encoding.arrays import Array
+from fashion_index.encoding.memory import Memory, ScoreWeights
+from fashion_index.labels import BOTTOM, TOP
+from fashion_index.retrieval.score import probe_parts, score, signals
+from fashion_index.training.networks.match import Taste
+from fashion_index.training.pairing.wardrobe import Wardrobe
+
+MOST_RIVALS = 1000
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One top. Its stylist's bottoms come first, then its rivals."""
+
+    bottoms: Array
+    right: int
+    signals: Array
+    """[bottoms, signals + columns]"""
+    products: Array
+    """[bottoms, parts]: the inner products that a probe is made of."""
+
+    def ranks(self, weights: ScoreWeights) -> Array:
+        """[right, 2]: how many bottoms come before each right one, and what share of the rivals."""
+        scores = score(self.signals, weights)
+        ahead = scores >= scores[: self.right, None]
+        rivals = ahead[:, self.right :]
+        return np.column_stack([ahead.sum(1) - 1, rivals.sum(1) / max(rivals.shape[1], 1)])
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """A memory, and the match vector of every garment of a wardrobe."""
+
+    wardrobe: Wardrobe
+    memory: Memory
+    vectors: Callable[[Array], Array]
+
+    @classmethod
+    def of(cls, wardrobe: Wardrobe, memory: Memory, taste: Taste) -> Self:
+        @torch.no_grad()
+        def vectors(rows: Array) -> Array:
+            looks, roles = wardrobe.looks[rows], wardrobe.roles[rows]
+            tastes = taste(torch.from_numpy(looks), torch.from_numpy(roles)).numpy()
+            return np.hstack([looks, tastes, wardrobe.palettes[rows] * match.SMALL, memory.renown(looks, roles)])
+
+        return cls(wardrobe, memory, vectors)
+
+    def trials(self, pairs: Array) -> list[Trial]:
+        """One for each top of `pairs`. Rivals are bottoms of its own range, and the same on every call."""
+        wardrobe, ranges = self.wardrobe, self.wardrobe.habits.ranges
+        every = np.random.default_rng(0).permutation(np.flatnonzero(wardrobe.roles == BOTTOM))
+        pools = {number: every[ranges[every] == number][:MOST_RIVALS] for number in set(ranges[pairs[:, 0]])}
+        rows = np.unique(np.concatenate([pairs.ravel(), *pools.values()]))
+        vectors, trials = self.vectors(rows), []
+        for top in np.unique(pairs[:, 0]):
+            right = pairs[pairs[:, 0] == top, 1]
+            bottoms = np.concatenate([right, np.setdiff1d(pools[ranges[top]], right)])
+            query, candidates = vectors[rows.searchsorted(top)], vectors[rows.searchsorted(bottoms)]
+            recalled = self.memory.read(query[match.LOOK], TOP)
+            columns = wardrobe.habits.columns.signals(top, bottoms, wardrobe.habits.agreement)
+            seen = np.hstack([signals(query, TOP, recalled, candidates), columns])
+            trials.append(Trial(bottoms, len(right), seen, candidates @ probe_parts(query, recalled).T))
+        return trials
+
+
+def figures(ranks: Array) -> dict[str, float]:
+    """From the joined `Trial.ranks`."""
+    recalls = {f"recall@{k}": float(100 * (ranks[:, 0] < k).mean()) for k in (10, 50)}
+    return recalls | {"auc": float(1 - ranks[:, 1].mean())}

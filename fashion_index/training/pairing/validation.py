@@ -1,0 +1,50 @@
+"""The score is learned, and validated, on tops that the memory and the taste behind it have not seen."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fashion_index.encoding.arrays import Array
+from fashion_index.encoding.memory import Memory
+from fashion_index.training.pairing.experts import learn_weights
+from fashion_index.training.pairing.outfits import FOLDS
+from fashion_index.training.pairing.taste import learn_taste
+from fashion_index.training.pairing.trials import Matcher, Trial, figures
+from fashion_index.training.pairing.wardrobe import Habits, Wardrobe
+from fashion_index.training.run import Figures, lottery
+
+PARTS = 3
+MOST_TRIALS = 2500
+
+
+def cross_trials(
+    wardrobe: Wardrobe, pairs: Array, groups: Array, remember: Callable[[Array], Memory]
+) -> tuple[list[Trial], Array]:
+    """Holds out each fold in turn, until there are enough trials. Returns them, and the outfits that they try."""
+    folds, tried = _folds(groups[pairs[:, 0]]), []
+    trials: list[Trial] = []
+    for fold in range(FOLDS):
+        taught, held_out = pairs[folds != fold], _at_most(pairs[folds == fold], MOST_TRIALS - len(trials))
+        if len(held_out):
+            trials += Matcher.of(wardrobe, remember(taught), learn_taste(wardrobe, taught)).trials(held_out)
+            tried.append(held_out)
+    return trials, np.concatenate(tried)
+
+
+def _folds(groups: Array) -> Array:
+    """Equal numbers of groups in each fold."""
+    names, members = np.unique(groups, return_inverse=True)
+    return np.asarray((np.argsort(np.argsort([lottery(name) for name in names])) % FOLDS)[members])
+
+
+def _at_most(pairs: Array, tops: int) -> Array:
+    return np.asarray(pairs[np.isin(pairs[:, 0], np.random.default_rng(0).permutation(np.unique(pairs[:, 0]))[:tops])])
+
+
+def validate(trials: list[Trial], habits: Habits, rng: np.random.Generator) -> Figures:
+    """Each part of the trials is ranked with weights learned from the other parts."""
+    ranks = []
+    for part in range(PARTS):
+        weights = learn_weights([trial for at, trial in enumerate(trials) if at % PARTS != part], habits, rng)
+        ranks += [trial.ranks(weights) for trial in trials[part::PARTS]]
+    return figures(np.concatenate(ranks))

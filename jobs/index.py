@@ -1,0 +1,8 @@
+"""`fashion-index index` on the Ray cluster that runs this job: ray job submit -- python jobs/index.py ARGUMENTS"""
+
+import sys
+
+from fashion_index.cli import main
+
+if __name__ == "__main__":
+    main(["index", "--set", "index.address=auto", *sys.argv[1:]])

@@ -1,0 +1,92 @@
+import json
+
+import pyarrow.parquet as pq
+import pytest
+
+from benchmarks.shops import read_csv, write_csv
+from fashion_index.cli.options import conditions
+from fashion_index.errors import QueryError
+
+HOSTILE = "=1+1 <script>alert(1)</script> [bold]x[/nothing] \x1b[31m"
+
+
+def test_index_prints_one_object_and_lists_a_bad_picture(cli, sample_rows, tmp_path):
+    feed = write_csv(tmp_path / "feed.csv", [*sample_rows[::20], {"id": "lost", "image": "lost.jpg"}])
+    code, out, _ = cli("index", feed, "--to", tmp_path / "index", "--json")
+    report = json.loads(out)
+    assert (code, report["added"], report["embedded"], [f["id"] for f in report["failed"]]) == (0, 12, 12, ["lost"])
+    code, out, _ = cli("index", feed, "--to", tmp_path / "index")
+    assert code == 0 and "Already current" in out and "lost.jpg: the file was not found" in out
+
+
+def test_a_shrunken_feed_needs_force_and_can_be_rolled_back(cli, sample_rows, tmp_path):
+    location = tmp_path / "index"
+    cli("index", write_csv(tmp_path / "feed.csv", sample_rows[::10]), "--to", location)
+    shrunken = write_csv(tmp_path / "feed.csv", sample_rows[::40])
+    assert cli("index", shrunken, "--to", location)[0] == 4
+    assert cli("index", shrunken, "--to", location, "--force")[0] == 0
+    assert json.loads(cli("status", "--index", location, "--json")[1])["current"]["items"] == 6
+    assert cli("rollback", "--index", location)[0] == 0
+    assert json.loads(cli("status", "--index", location, "--json")[1])["current"]["items"] == 24
+
+
+def test_queries_give_what_the_api_gives(cli, index, starter_location, sample_rows):
+    def printed(*arguments):
+        return [match["item"]["id"] for match in json.loads(cli(*arguments, "--index", starter_location, "--json")[1])]
+
+    style = index.recommend("top-001")[0].style
+    expected = index.recommend("top-001", k=3, style=style, where={"price": {"lte": 150}})
+    assert printed("recommend", "top-001", "-k", 3, "--style", style, "--where", "price<=150") == [
+        m.item.id for m in expected
+    ]
+    assert printed("similar", "--image", sample_rows[0]["image"], "-k", 1) == ["top-001"]
+
+
+def test_where_options():
+    assert conditions(["brand=A, B", "brand = C=D", "price>=5", "price<80"]) == {
+        "brand": ["A, B", "C=D"],
+        "price": {"gte": "5", "lt": "80"},
+    }
+    for mistake in (["brand"], ["price=5", "price<9"]):
+        with pytest.raises(QueryError):
+            conditions(mistake)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["recommend", "top-01"], 'Did you mean "top-001"'),
+        (["similar", "top-001", "--set", "query.budgt=1"], 'Did you mean "query.budget"'),
+        (["export", "--out", "table.txt"], "must end in .parquet or .csv"),
+    ],
+)
+def test_a_mistake_is_one_line(cli, starter_location, arguments, message):
+    code, out, errors = cli(*arguments, "--index", starter_location)
+    assert (code, out) == (1, "") and message in errors.splitlines()[-1] and "Traceback" not in errors
+
+
+def test_export_writes_every_tops_matches(cli, index, starter_location, tmp_path):
+    expected = [(id, rank, m.item.id) for id, matches in index.recommend_many(k=2) for rank, m in enumerate(matches, 1)]
+    for name, read in (("table.csv", read_csv), ("table.parquet", lambda path: pq.read_table(path).to_pylist())):
+        assert cli("export", "--index", starter_location, "--out", tmp_path / name, "-k", 2)[0] == 0
+        assert [(row["id"], int(row["rank"]), row["match"]) for row in read(tmp_path / name)] == expected
+    assert cli("export", "--index", starter_location, "--out", tmp_path / "table.csv", "--style", "nope")[0] == 1
+    assert len(read_csv(tmp_path / "table.csv")) == len(expected)
+
+
+def test_a_feeds_text_stays_text(cli, sample_rows, index_of, tmp_path):
+    bottom = next(row for row in sample_rows if row["id"].startswith("bottom"))
+    index_of([sample_rows[0] | {"title": HOSTILE}, bottom | {"id": "=cmd()", "title": HOSTILE, "in_stock": "true"}])
+    _, out, _ = cli("recommend", "top-001", "--index", tmp_path / "index", "--html", tmp_path / "page.html")
+    assert "[bold]x[/nothing]" in out and "\x1b" not in out
+    page = (tmp_path / "page.html").read_text()
+    assert "<script>" not in page and "&lt;script&gt;" in page and page.count("data:image/jpeg") == 2
+    cli("export", "--index", tmp_path / "index", "--out", tmp_path / "table.csv")
+    assert read_csv(tmp_path / "table.csv")[0]["match"] == "'=cmd()"
+
+
+def test_the_demo_runs_and_spares_other_files(cli, tmp_path):
+    code, out, _ = cli("demo", "--out", tmp_path / "demo")
+    assert code == 0 and out.count("bottom-") >= 9 and "index feed.csv" in out
+    assert (tmp_path / "demo" / "matches.html").read_text().count("<article>") == 8
+    assert "holds other files" in cli("demo", "--out", tmp_path)[2]

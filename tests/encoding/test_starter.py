@@ -1,0 +1,40 @@
+"""What the packaged model makes of pictures that it was not trained on."""
+
+import numpy as np
+import pytest
+
+from benchmarks.tags import t_shirt, tag
+from fashion_index.labels import CATEGORIES, ROLES
+from fashion_index.training.teachers.kobayashi import Labeller
+
+
+@pytest.mark.parametrize("backdrop", [(255, 255, 255, 255), (225, 222, 215, 255), (40, 90, 60, 255), (0, 0, 0, 0)])
+def test_the_colour_is_the_garments_on_any_backdrop(backdrop):
+    colours = [(190, 25, 35), (20, 20, 22), (240, 240, 238), (120, 160, 210)]
+    garments = tag([t_shirt([colour], backdrop) for colour in colours])
+    np.testing.assert_allclose(garments.colors[:, 0], colours, atol=5)
+    assert garments.color_shares[:, 0].min() > 0.9
+
+
+def test_roles_come_from_the_picture_where_the_feed_has_none(sample_rows, index_of):
+    index = index_of([{"id": row["id"], "image": row["image"]} for row in sample_rows])
+    for role in ROLES:
+        told = [index.get(row["id"]).role for row in sample_rows if CATEGORIES[row["category"]] == role]
+        assert told.count(role) >= 0.85 * len(told), role
+
+
+def test_the_feed_wins_over_the_picture(sample_rows, index_of):
+    top = sample_rows[0]["image"]
+    index = index_of(
+        [{"id": "a", "image": top, "category": "Apparel & Accessories > Clothing > Skirts"}, {"id": "b", "image": top}]
+    )
+    assert [(item.role, item.category.split()[-1]) for item in index.items()] == [
+        ("bottom", "Skirts"),
+        ("top", "long-sleeve"),
+    ]
+
+
+def test_a_garment_in_a_triplets_colours_gets_its_pattern(public_data):
+    labeller = Labeller.read(public_data / "kobayashi")
+    garments = tag([t_shirt(labeller.colours[triplet]) for triplet in labeller.triplets[::4]])
+    assert (garments.styles.argmax(1) == labeller.patterns[::4]).mean() >= 0.85

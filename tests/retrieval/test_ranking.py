@@ -1,0 +1,61 @@
+import math
+
+import numpy as np
+import pytest
+
+from fashion_index.encoding.memory import FOCUS, Memory, ScoreWeights
+from fashion_index.labels import BOTTOM, TOP
+from fashion_index.retrieval.columns import Columns
+from fashion_index.retrieval.diversity import diversify, one_per_product
+from fashion_index.retrieval.score import score
+
+
+def looks(rng, count):
+    vectors = rng.normal(size=(count, 160)).astype(np.float32)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True) * np.float32(3**0.5)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_diversify_picks_k_distinct_and_starts_with_the_best(seed):
+    rng = np.random.default_rng(seed)
+    count, k = rng.integers(1, 40, 2)
+    scores, styles = -np.sort(-rng.normal(size=count)), rng.integers(4, size=count)
+    picked = diversify(scores, looks(rng, count) / 3**0.5, styles, k=k, weight=rng.choice([0, 0.3, 1]))
+    assert len(set(picked)) == len(picked) == min(k, count) and picked[0] == 0
+
+
+def test_diversify_passes_over_a_look_alike_and_a_repeated_style():
+    scores = np.array([1, 0.99, 0.98, 0.97])
+    assert diversify(scores, np.eye(4)[[0, 0, 1, 2]], np.array([0, 1, 0, 2]), k=2, weight=0.3).tolist() == [0, 3]
+
+
+def test_each_product_keeps_its_best():
+    assert one_per_product(np.array([1.0, 5, 3, 4]), np.array([7, 8, 7, 8])).tolist() == [1, 2]
+
+
+def test_the_score_adds_the_experts_odds():
+    rng = np.random.default_rng(0)
+    signals, experts = rng.normal(size=(5, 4)), rng.normal(size=(5, 3))
+    expected = [math.log(sum(math.exp(row @ expert[:-1] + expert[-1]) for expert in experts.T)) for row in signals]
+    np.testing.assert_allclose(score(signals, ScoreWeights(experts, *[np.zeros(0)] * 3)), expected)
+
+
+def test_a_read_weighs_outfits_by_nearness_and_count():
+    rng = np.random.default_rng(0)
+    memory = Memory(looks(rng, 400), looks(rng, 400), rng.integers(1, 5, 400).astype(np.float32), np.zeros((400, 2)))
+    for role, keys, values in ((TOP, memory.tops, memory.bottoms), (BOTTOM, memory.bottoms, memory.tops)):
+        recalled = memory.read(keys[7], role)
+        plain = np.array(
+            [count * math.exp(FOCUS * key @ keys[7]) for key, count in zip(keys, memory.counts, strict=True)]
+        )
+        assert set(recalled.slots) == set(np.argsort(-plain)[: len(recalled.slots)])
+        np.testing.assert_allclose(recalled.attention, plain[recalled.slots] / plain[recalled.slots].sum(), rtol=1e-4)
+        np.testing.assert_array_equal(recalled.partners[recalled.attention.argmax()], values[7])
+
+
+def test_sharing_a_rare_value_counts_for_more():
+    columns = Columns([["black"] * 6 + ["ochre", "ochre", None, ["a"]]], 10)
+    missing = np.array([0.25], np.float32)
+    common, rare = (columns.signals(row, np.array([1, 7, 8, 9]), missing)[:, 0].tolist() for row in (0, 6))
+    assert 0 == common[1] == rare[0] < common[0] < rare[1] and common[2:] == [0.25, 0.25]
+    assert columns.signals(None, np.array([1, 7]), missing).tolist() == [[0.25], [0.25]]

@@ -1,0 +1,37 @@
+"""The whole product on real pictures. The floors lie a little under the figures in docs/, to catch regressions."""
+
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+from benchmarks.shops import QUIET, read_csv
+from benchmarks.tags import role_figures, told_roles
+from fashion_index import FashionIndex, Settings
+from fashion_index.indexing.job import build_index
+from fashion_index.training.job import train
+
+
+@pytest.mark.parametrize("shop", ["mango", "myntra"])
+def test_the_starter_tells_roles_on_a_bare_feed(public_data, index_of, shop):
+    rows = read_csv(public_data / shop / "catalogue.csv")
+    index = index_of([{"id": row["id"], "image": public_data / shop / row["image"]} for row in rows])
+    accuracy, recalls = role_figures(told_roles(rows, {item.id: item for item in index.items()}))
+    assert len(index) == len(rows) and accuracy >= 0.9 and min(recalls.values()) >= 0.8
+
+
+def test_training_on_mango_beats_the_most_popular_with_a_wide_range(public_data, tmp_path):
+    mango = public_data / "mango"
+    settings = Settings.load(changes=["train.sample=500"])
+    report = train(mango / "catalogue.csv", tmp_path / "model", outfits=mango / "outfits_train.csv", settings=settings)
+    assert report.figures["outfits.remembered"] <= report.figures["outfits.used"] / 2
+    assert build_index(mango / "catalogue.csv", tmp_path / "index", model=tmp_path / "model", index=QUIET).added == 4531
+
+    worn = defaultdict(set)
+    for pair in read_csv(mango / "outfits_test.csv"):
+        worn[pair["top"]].add(pair["bottom"])
+    with FashionIndex.open(tmp_path / "index") as index:
+        collections = {top: {"collection": index.get(top).attributes["collection"]} for top in worn}
+        found = {top: {m.item.id for m in index.recommend(top, where=collections[top], diversity=0)} for top in worn}
+    assert np.mean([bottom in found[top] for top in worn for bottom in worn[top]]) >= 0.13
+    assert len(set().union(*found.values())) >= 0.4 * 1631

@@ -1,0 +1,42 @@
+from contextlib import nullcontext
+
+import numpy as np
+import pytest
+
+from benchmarks.shops import write_csv
+from fashion_index import Settings
+from fashion_index.labels import STYLES
+from fashion_index.training import job, pipeline
+
+
+@pytest.fixture
+def train_here(monkeypatch, tmp_path):
+    """`train` with its stages run one by one in this process, which is quicker than starting Ray."""
+
+    def one_by_one(stages, run):
+        for stage in stages:
+            pipeline.perform(stage, run, 2)
+            yield stage
+
+    def train(rows, *changes, outfits=None, out="model"):
+        feed, settings = write_csv(tmp_path / "taught.csv", rows), Settings.load(changes=changes)
+        return job.train(feed, tmp_path / out, outfits=outfits, settings=settings)
+
+    monkeypatch.setattr(pipeline, "perform_on_ray", one_by_one)
+    monkeypatch.setattr(job, "ray_cluster", lambda *_, **__: nullcontext())
+    return train
+
+
+@pytest.fixture
+def tables(tmp_path):
+    """Colour tables of our own making: 27 colours, and 60 triplets of them."""
+    rng, folder = np.random.default_rng(0), tmp_path / "tables"
+    folder.mkdir()
+    levels = [(r, g, b) for r in (30, 130, 230) for g in (30, 130, 230) for b in (30, 130, 230)]
+    write_csv(
+        folder / "colors.csv", [{"code": f"c{at}", "r": r, "g": g, "b": b} for at, (r, g, b) in enumerate(levels)]
+    )
+    triplets = [[f"c{colour}" for colour in rng.choice(27, 3, replace=False)] for _ in range(60)]
+    rows = [{"c1": a, "c2": b, "c3": c, "pattern": STYLES[at % 15]} for at, (a, b, c) in enumerate(triplets)]
+    write_csv(folder / "triplets.csv", [*rows, {"c1": "c0", "c2": "c0", "c3": "c0", "pattern": ""}])
+    return folder

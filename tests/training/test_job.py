@@ -1,0 +1,163 @@
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.shops import read_csv, write_csv
+from fashion_index import FashionIndex, Settings
+from fashion_index.encoding.model import Model
+from fashion_index.errors import BusyError, FeedError, TrainingError
+from fashion_index.labels import EVENTS, STYLES
+from fashion_index.store.locks import alone
+from fashion_index.training import pipeline
+from fashion_index.training.job import train
+from fashion_index.training.networks.encoder import WIDTH
+from fashion_index.training.stages import pairing
+
+
+def test_it_beats_the_starter_on_tops_that_it_has_not_seen(trained, trained_location, starter_location):
+    def hits(location):
+        with FashionIndex.open(location) as index:
+            return sum(
+                row["bottom"] in {m.item.id for m in index.recommend(row["top"], diversity=0)} for row in outfits
+            )
+
+    outfits = read_csv(Path(trained.model).parent / "held-out.csv")
+    assert hits(trained_location) > hits(starter_location)
+    assert trained.figures["validation.auc"] > trained.figures["starter.auc"]
+    assert Model.open(trained.model).encoder_id == Model.open().encoder_id
+
+
+def test_finished_stages_are_not_redone(sample, trained, tmp_path):
+    folder = Path(trained.model).parent
+    settings = Settings.load(flags={"train.work": shutil.copytree(folder / "model.work", tmp_path / "work")})
+    again = train(sample.feed, tmp_path / "model", outfits=folder / "taught.csv", settings=settings)
+    assert (again.stages, again.reused) == ([], trained.stages)
+    assert Model.open(again.model).id == Model.open(trained.model).id
+
+
+def test_the_memory_outlives_its_garments_and_leads_to_new_ones(trained, trained_location, sample_rows, index_of):
+    taught = {(row["top"], row["bottom"]) for row in read_csv(Path(trained.model).parent / "taught.csv")}
+    with FashionIndex.open(trained_location) as index:
+        before = index.recommend("top-001", diversity=0)
+    renamed = [
+        {"id": f"new {row['id']}", "image": row["image"], "category": row["category"], "in_stock": row["in_stock"]}
+        for row in sample_rows
+    ]
+    after = index_of(renamed, model=Path(trained.model)).recommend("new top-001", diversity=0)
+    assert len({f"new {m.item.id}" for m in before} & {m.item.id for m in after}) >= 7
+    assert all(m.because and {(o.top, o.bottom) for o in m.because} <= taught for m in after)
+
+
+def test_without_outfits_or_labels_it_keeps_the_starters_memory_styles_and_events(
+    train_here, sample_rows, index_of, index
+):
+    report = train_here([{"id": row["id"], "image": row["image"]} for row in sample_rows[::8]])
+    assert {"pairing", "style", "events"}.isdisjoint(report.stages)
+    after, before = index_of(sample_rows, model=Path(report.model)).recommend("top-001"), index.recommend("top-001")
+    assert [(m.because, m.styles, m.events, m.score) for m in after[:1]] == [
+        (m.because, m.styles, m.events, m.score) for m in before[:1]
+    ]
+
+
+def test_a_model_worse_than_the_starter_is_not_left(train_here, sample, sample_rows, monkeypatch, tmp_path):
+    monkeypatch.setattr(pairing, "validate", lambda *_: {"recall@10": 100.0, "recall@50": 100.0, "auc": 0.1})
+    outfits = [
+        *read_csv(sample.outfits)[:30],
+        {"top": "gone", "bottom": "bottom-001"},
+        {"top": "bottom-001", "bottom": "top-001"},
+    ]
+    report = train_here(sample_rows, "train.sample=10", outfits=write_csv(tmp_path / "outfits.csv", outfits))
+    assert (report.figures["outfits.used"], report.figures["outfits.skipped"]) == (30, 2)
+    assert (
+        report.figures["validation.auc"] == report.figures["starter.auc"]
+        and "did not beat the starter" in report.notes[-1]
+    )
+    np.testing.assert_array_equal(Model.open(report.model).memory.ids, Model.open().memory.ids)
+
+
+def test_it_learns_the_shops_categories_and_events(train_here, sample_rows, index_of, tmp_path):
+    names = {"trousers": "Hosen", "skirt": "Röcke", "shorts": "Hosen"}
+    rows = [row | {"category": names.get(row["category"], row["category"])} for row in sample_rows]
+    skirts = [row for row in rows if row["category"] == "Röcke"]
+    for row in rows[::2]:
+        row["Event"] = "Garden Party" if row in skirts else "meeting" if row["category"] == "Hosen" else ""
+    (folder := tmp_path / "events" / "Gym day").mkdir(parents=True)
+    for row in rows:
+        if row["category"] == "hoodie":
+            shutil.copy(row["image"], folder)
+    model = Path(train_here(rows, f"train.event.folder={folder.parent}").model)
+
+    index = index_of([{"id": row["id"], "image": row["image"]} for row in rows], model=model)
+    assert tuple(index.get("top-001").events) == (*EVENTS, "garden-party", "gym-day")
+    unlabelled = [index.get(row["id"]) for row in skirts if "Event" not in row]
+    assert sum(max(item.events, key=item.events.get) == "garden-party" for item in unlabelled) >= 0.7 * len(unlabelled)
+    assert sum(item.category == "Röcke" for item in unlabelled) >= 0.9 * len(unlabelled)
+    hoodie = next(row["id"] for row in rows if row["category"] == "hoodie")
+    assert index.get(hoodie).events["gym-day"] > 0.3 > index.get("top-001").events["gym-day"]
+
+
+def test_styles_follow_the_tables_and_then_a_persons_corrections(
+    train_here, cli, sample_rows, tables, index_of, tmp_path
+):
+    rows, settings = sample_rows[::2], ("train.style.steps=700", "train.style.threshold=40", "train.sample=10")
+    report = train_here(rows, f"train.style.tables={tables}", *settings)
+    assert report.figures["style.agreement"] > 0.8
+
+    review = ["review", tmp_path / "taught.csv", "--tables", tables, "--out", tmp_path / "review", "--set", settings[1]]
+    assert cli(*review)[0] == 0
+    assert "may hold corrections" in cli(*review)[2]
+    labels = read_csv(tmp_path / "review" / "labels.csv")
+    assert (tmp_path / "review" / "sheet.html").read_text().count("<article>") == len(labels) > 10
+    colours = Counter(label["colours"] for label in labels).most_common(1)[0][0]
+    wrong = [label for label in labels if label["colours"] == colours]
+    wrong[0]["correction"] = (right := next(style for style in STYLES if style != wrong[0]["style"])).upper()
+    corrections = write_csv(tmp_path / "corrected.csv", labels)
+    corrected = train_here(
+        rows, f"train.style.corrections={corrections}", f"train.base={report.model}", *settings, out="second"
+    )
+    index = index_of(rows, model=Path(corrected.model))
+    assert np.median([index.get(label["garments"]).styles[right] for label in wrong]) > 0.5
+
+
+def test_a_larger_backbone_joins_by_one_setting(train_here, sample_rows, index_of, monkeypatch):
+    import timm
+
+    create = timm.create_model
+    monkeypatch.setattr(timm, "create_model", lambda name, **options: create(name, **options | {"pretrained": False}))
+    model = Model.open(train_here(sample_rows[::12], "train.encoder.backbone=timm/test_resnet").model)
+    assert model.encoder().encode(np.zeros((1, 240, 192, 3), np.uint8)).features.shape[2] > WIDTH
+    index = index_of([{"id": row["id"], "image": row["image"]} for row in sample_rows[::5]], model=model.path)
+    assert sum(item.id.startswith(item.role) for item in index.items()) >= 0.85 * len(index)
+    assert len(index.recommend("top-001")) == 10
+
+
+def test_mistakes_are_reported_before_any_work(sample, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(TrainingError, match="not a model"):
+        train(sample.feed, tmp_path)
+    with pytest.raises(TrainingError, match="not a work folder"):
+        train(sample.feed, tmp_path / "model", settings=Settings.load(flags={"train.work": tmp_path}))
+    with pytest.raises(FeedError, match="An outfit list has the columns"):
+        train(sample.feed, tmp_path / "model", outfits=sample.feed)
+    with pytest.raises(TrainingError, match='Did you mean "brand"'):
+        train(sample.feed, tmp_path / "model", settings=Settings.load(changes=["train.holdout_column=brands"]))
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_a_second_run_in_one_folder_is_refused(sample, tmp_path):
+    (tmp_path / "model.work").mkdir()
+    (lock := tmp_path / "model.work" / "train.lock").touch()
+    with alone(lock), pytest.raises(BusyError):
+        train(sample.feed, tmp_path / "model")
+
+
+def test_a_failed_stage_leaves_no_result_and_its_message_comes_back_from_ray(sample, sample_rows, tmp_path):
+    swapped = [{"top": row["bottom"], "bottom": row["top"]} for row in read_csv(sample.outfits)]
+    feed, outfits = write_csv(tmp_path / "feed.csv", sample_rows[::4]), write_csv(tmp_path / "outfits.csv", swapped)
+    with pytest.raises(TrainingError, match=r"^Only 0 outfits can be used.*order of the columns"):
+        train(feed, tmp_path / "model", outfits=outfits, settings=Settings.load(changes=["train.sample=10"]))
+    finished = {path.parent.name.split("-")[0] for path in (tmp_path / "model.work").glob(f"*/{pipeline.FIGURES}")}
+    assert "roles" in finished and "pairing" not in finished and not (tmp_path / "model").exists()
