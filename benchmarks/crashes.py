@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.nightly import Catalogue, start_job
-from fashion_index.catalogue.images import decode, letterbox
+from fashion_index.catalogue.images import prepare
 from fashion_index.encoding.arrays import Array
 from fashion_index.encoding.model import Model
 from fashion_index.store.generation import Generation
@@ -76,8 +76,8 @@ class Nights:
 @lru_cache(maxsize=4)
 def siamese_of(picture: bytes, model: Model) -> Array:
     encoder = model.encoder(1)
-    pixels = letterbox(decode(picture, encoder.size), encoder.size)
-    return model.tag(encoder.encode(pixels[None]), ["bottom"]).siamese
+    _, pixels, samples = prepare(picture, encoder.size)
+    return model.tag(encoder.encode(pixels[None], samples[None]), ["bottom"]).siamese
 
 
 def check(generation: Generation, items: int, witness: bytes) -> float:

@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw
 from benchmarks.shops import QUIET, bare_feed, parser, read_csv
 from fashion_index import FashionIndex, Item
 from fashion_index.catalogue.feed import read_feed
-from fashion_index.catalogue.images import fit, letterbox
+from fashion_index.catalogue.images import prepare
 from fashion_index.encoding.arrays import Array, Garments
 from fashion_index.encoding.model import Model
 from fashion_index.evaluation.metrics import auc
@@ -58,8 +58,8 @@ def t_shirt(colours: Sequence[Sequence[int]], backdrop: tuple[int, ...] = (255, 
 
 def tag(pictures: Sequence[Image.Image]) -> Garments:
     model = Model.open()
-    pixels = np.stack([letterbox(fit(picture, model.manifest.size), model.manifest.size) for picture in pictures])
-    return model.tag(model.encoder().encode(pixels), [None] * len(pixels))
+    _, pixels, samples = zip(*(prepare(picture, model.manifest.size) for picture in pictures), strict=True)
+    return model.tag(model.encoder().encode(np.stack(pixels), np.stack(samples)), [None] * len(pixels))
 
 
 def shop_figures(name: str, rows: Rows, items: dict[str, Item]) -> None:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import lru_cache
 from io import BytesIO
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from fashion_index.config.feed import FetchSettings
 from fashion_index.errors import ImageError
 
 Size = tuple[int, int]
+Filters = tuple[Image.Resampling, ...]
 
 # Pillow knows many more, some of which start other programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "TIFF", "BMP")
@@ -27,35 +29,35 @@ UPRIGHT = {
 SIDEWAYS = (5, 6, 7, 8)
 WHITE, OFF_WHITE = (255, 255, 255), (240, 240, 240)
 NEAR_WHITE, MOSTLY = 248, 0.9
+SMOOTH, SAMPLED = Image.Resampling.BILINEAR, Image.Resampling.NEAREST
+DETAIL = 1.25  # a JPEG is decoded at reduced size, but at least this much larger than it is wanted
 DEFAULTS = FetchSettings()
 # What Pillow's decoders raise on damaged input.
 DAMAGE = (OSError, SyntaxError, ValueError, EOFError, RuntimeError)
 
 
+class Prepared(NamedTuple):
+    """A picture as the encoder takes it. Both arrays are letterboxed."""
+
+    image: Image.Image
+    pixels: NDArray[np.uint8]
+    samples: NDArray[np.uint8]
+    """Single pixels of the original, in which a fine black and white print has not blurred to grey."""
+
+
+def prepare(picture: bytes | Image.Image, size: Size, settings: FetchSettings | None = None) -> Prepared:
+    image, sampled = _shrunk(picture, size, settings, (SMOOTH, SAMPLED))
+    return Prepared(image, letterbox(image, size), letterbox(sampled, size))
+
+
 def decode(data: bytes, size: Size, settings: FetchSettings | None = None) -> Image.Image:
     """The picture in `data` as `fit` gives it, whatever its file is called. Raises `ImageError` with the reason."""
-    limit = (settings or DEFAULTS).max_megapixels
-    try:
-        image = Image.open(BytesIO(data), formats=FORMATS)
-        if image.width * image.height > limit * 1e6:
-            raise Image.DecompressionBombError
-        return _fit(image, size, draft=True)
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise ImageError(f"the picture has over {limit:g} megapixels (the setting fetch.max_megapixels)") from None
-    except UnidentifiedImageError:
-        raise ImageError(_what_it_is(data)) from None
-    except DAMAGE as error:
-        raise _damaged(error) from None
+    return _shrunk(data, size, settings, (SMOOTH,))[0]
 
 
 def fit(image: Image.Image, size: Size) -> Image.Image:
     """An upright sRGB copy on white, shrunk or enlarged to fit within `size` = (width, height)."""
-    if 0 in image.size:
-        raise ImageError("the picture has no pixels")
-    try:
-        return _fit(image, size, draft=False)
-    except DAMAGE as error:
-        raise _damaged(error) from None
+    return _shrunk(image, size, None, (SMOOTH,))[0]
 
 
 def letterbox(image: Image.Image, size: Size) -> NDArray[np.uint8]:
@@ -74,22 +76,44 @@ def letterbox(image: Image.Image, size: Size) -> NDArray[np.uint8]:
     return boxed
 
 
-def _fit(image: Image.Image, size: Size, *, draft: bool) -> Image.Image:
+def _shrunk(
+    picture: bytes | Image.Image, size: Size, settings: FetchSettings | None, filters: Filters
+) -> list[Image.Image]:
+    limit = (settings or DEFAULTS).max_megapixels
+    try:
+        if isinstance(picture, Image.Image):
+            return _fit(picture, size, filters, draft=False)
+        image = Image.open(BytesIO(picture), formats=FORMATS)
+        if image.width * image.height > limit * 1e6:
+            raise Image.DecompressionBombError
+        return _fit(image, size, filters, draft=True)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise ImageError(f"the picture has over {limit:g} megapixels (the setting fetch.max_megapixels)") from None
+    except UnidentifiedImageError:
+        raise ImageError(_what_it_is(picture if isinstance(picture, bytes) else b"?")) from None
+    except DAMAGE as error:
+        raise ImageError(f"the picture is cut off or damaged ({error})") from None
+
+
+def _fit(image: Image.Image, size: Size, filters: Filters, *, draft: bool) -> list[Image.Image]:
     """Shrinks first, so that colours, transparency and rotation are handled on few pixels."""
+    if 0 in image.size:
+        raise ImageError("the picture has no pixels")
     orientation = _orientation(image)
     width, height = size[::-1] if orientation in SIDEWAYS else size
     scale = min(width / image.width, height / image.height)
     target = max(1, round(image.width * scale)), max(1, round(image.height * scale))
-    drafted = image.draft(None, target) if draft else None
-    profile = image.info.get("icc_profile")
-
-    small = _eight_bit(image).resize(target, Image.Resampling.BILINEAR, drafted[1] if drafted else None)
-    if small.mode in ("RGBA", "LA"):
-        small = _on_backdrop(_srgb(small.convert(small.mode[:-1]), profile), small.getchannel("A"))
-    else:
-        small = _srgb(small, profile)
-    small.info = {}  # or fitting it again would rotate and convert it again
-    return small.transpose(UPRIGHT[orientation]) if orientation in UPRIGHT else small
+    drafted = image.draft(None, (round(DETAIL * target[0]), round(DETAIL * target[1]))) if draft else None
+    profile, source, fitted = image.info.get("icc_profile"), _eight_bit(image), []
+    for resampling in filters:
+        small = source.resize(target, resampling, drafted[1] if drafted else None)
+        if small.mode in ("RGBA", "LA"):
+            small = _on_backdrop(_srgb(small.convert(small.mode[:-1]), profile), small.getchannel("A"))
+        else:
+            small = _srgb(small, profile)
+        small.info = {}  # or fitting it again would rotate and convert it again
+        fitted.append(small.transpose(UPRIGHT[orientation]) if orientation in UPRIGHT else small)
+    return fitted
 
 
 def _orientation(image: Image.Image) -> object:
@@ -139,10 +163,6 @@ def _on_backdrop(colours: Image.Image, alpha: Image.Image) -> Image.Image:
         raise ImageError("the picture is wholly transparent")
     vanishes = (garment.min(axis=1) >= NEAR_WHITE).mean() >= MOSTLY
     return Image.composite(colours, Image.new("RGB", colours.size, OFF_WHITE if vanishes else WHITE), alpha)
-
-
-def _damaged(error: Exception) -> ImageError:
-    return ImageError(f"the picture is cut off or damaged ({error})")
 
 
 def _what_it_is(data: bytes) -> str:

@@ -45,7 +45,7 @@ def _asking(name: str, summary: str, heading: str) -> Callable[..., None]:
 
                 asked = BytesIO(index.thumbnail(id) if id else b"")
                 if image:
-                    read_picture(image, PICTURED, settings.fetch).save(asked, "JPEG", quality=90)
+                    read_picture(image, PICTURED, settings.fetch).image.save(asked, "JPEG", quality=90)
                 subject = index.get(id).title or id if id else "this picture"
                 title = " · ".join(filter(None, [f"{heading} {subject}", style, event]))
                 write_matches(html, title, asked.getvalue(), matches, index.thumbnail)

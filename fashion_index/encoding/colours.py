@@ -9,7 +9,7 @@ COLOURS = 5
 LEAST_SHARE = 0.03
 # RGB → lightness, red–green and yellow–blue. Lightness counts for less, since folds and shadows change it.
 OPPONENT = np.array([[0.18, 0.35, 0.07], [0.7, -0.7, 0.0], [0.3, 0.3, -0.6]], np.float32).T
-SAME_COLOUR = 26.0  # a distance in that space
+SAME_COLOUR = 22.0  # a distance in that space
 
 
 def take_swatches(pixels: Array, masks: Array) -> Array:

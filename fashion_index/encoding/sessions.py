@@ -30,9 +30,12 @@ class Encoder:
         self.size = size
         self._session = open_session(path, threads)
 
-    def encode(self, pixels: Array) -> Encoded:
+    def encode(self, pixels: Array, samples: Array | None = None) -> Encoded:
+        """Colours are taken from `samples`, the same pictures without smoothing, if there are any."""
         features, masks = self._run(pixels)
-        return Encoded(features=features.astype(np.float16), swatches=take_swatches(pixels, masks))
+        return Encoded(
+            features=features.astype(np.float16), swatches=take_swatches(pixels if samples is None else samples, masks)
+        )
 
     def masks(self, pixels: Array) -> Array:
         """[N, 3, h, w]: for each role, how likely each cell of the picture is to be that garment."""

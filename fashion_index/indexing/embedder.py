@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from fashion_index.catalogue.fetch import Fetched, Fetcher, scrub
-from fashion_index.catalogue.images import decode, fit, letterbox
+from fashion_index.catalogue.images import fit, prepare
 from fashion_index.config.feed import FetchSettings
 from fashion_index.encoding.arrays import Array, Encoded
 from fashion_index.encoding.model import Model
@@ -66,7 +66,7 @@ class Embedder:
         batches: list[Encoded] = []
         thumbnails: list[bytes] = []
         for window in self._fetch(requests):
-            images = []
+            prepared = []
             for (source, _, picture), fetched in window:
                 if isinstance(fetched, ImageError):
                     outcomes.append(Outcome(source, failure=str(fetched)))
@@ -74,14 +74,15 @@ class Embedder:
                 picture = picture if fetched.data is None else digest(fetched.data)
                 if fetched.data is not None and picture not in new and not self._is_cached(picture):
                     try:
-                        images.append(decode(fetched.data, self.encoder.size, self._settings))
+                        prepared.append(prepare(fetched.data, self.encoder.size, self._settings))
                     except ImageError as error:
                         outcomes.append(Outcome(source, failure=f"{scrub(source)}: {error}"))
                         continue
                     new[picture] = (source_key(source, self._remote_feed), fetched.validator, picture)
                 outcomes.append(Outcome(source, fetched.validator, picture))
-            if images:
-                batches.append(self.encoder.encode(np.stack([letterbox(image, self.encoder.size) for image in images])))
+            if prepared:
+                images, pixels, samples = zip(*prepared, strict=True)
+                batches.append(self.encoder.encode(np.stack(pixels), np.stack(samples)))
                 thumbnails += map(_thumbnail, images)
         if new:
             self._cache.add(list(new.values()), Encoded.join(batches), thumbnails)

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from fashion_index.catalogue.fetch import Fetcher
-from fashion_index.catalogue.images import decode, fit, letterbox
+from fashion_index.catalogue.images import Prepared, prepare
 from fashion_index.config.feed import FetchSettings
 from fashion_index.encoding.arrays import Garments
 from fashion_index.errors import ImageError, QueryError, UnknownItemError, near_misses
@@ -42,16 +42,16 @@ def of_item(generation: Generation, item_id: str) -> Query:
 
 def of_picture(generation: Generation, picture: Picture, role: Role | None, fetch: FetchSettings) -> Query:
     encoder = generation.model.encoder()
-    pixels = letterbox(read_picture(picture, encoder.size, fetch), encoder.size)
-    garment = generation.model.tag(encoder.encode(pixels[None]), [role])
+    _, pixels, samples = read_picture(picture, encoder.size, fetch)
+    garment = generation.model.tag(encoder.encode(pixels[None], samples[None]), [role])
     return Query(garment, int(garment.role[0]))
 
 
-def read_picture(picture: Picture, size: tuple[int, int], fetch: FetchSettings) -> Image.Image:
+def read_picture(picture: Picture, size: tuple[int, int], fetch: FetchSettings) -> Prepared:
     if isinstance(picture, Image.Image):
-        return fit(picture, size)
+        return prepare(picture, size)
     if isinstance(picture, bytes | bytearray | memoryview):
-        return decode(bytes(picture), size, fetch)
+        return prepare(bytes(picture), size, fetch)
     if not isinstance(picture, str | PathLike):
         raise QueryError(f"An image is a path, bytes or a PIL image, not {type(picture).__name__}.")
     if "://" in fspath(picture):  # a query may come from anyone, and must not make this machine call other hosts
@@ -60,7 +60,7 @@ def read_picture(picture: Picture, size: tuple[int, int], fetch: FetchSettings) 
         (fetched,) = fetcher.fetch_many([fspath(picture)], [None])
     if isinstance(fetched, ImageError):
         raise fetched
-    return decode(fetched.data or b"", size, fetch)
+    return prepare(fetched.data or b"", size, fetch)
 
 
 def as_half(generation: Generation, query: Query, role: Role | None) -> Query:

@@ -38,3 +38,8 @@ def test_a_garment_in_a_triplets_colours_gets_its_pattern(public_data):
     labeller = Labeller.read(public_data / "kobayashi")
     garments = tag([t_shirt(labeller.colours[triplet]) for triplet in labeller.triplets[::4]])
     assert (garments.styles.argmax(1) == labeller.patterns[::4]).mean() >= 0.85
+
+
+def test_a_fine_print_keeps_its_two_colours():
+    black, white = (15, 15, 15), (245, 245, 245)
+    np.testing.assert_allclose(tag([t_shirt([black, black, white] * 74)]).colors[0, :2], [black, white], atol=3)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fashion_index.catalogue.images import decode, letterbox
+from fashion_index.catalogue.images import prepare
 from fashion_index.encoding.model import Model
 from fashion_index.errors import LocationError
 from fashion_index.store.location import Location
@@ -20,8 +20,8 @@ def test_each_item_gets_the_tags_of_its_own_picture_and_role(tmp_path):
     assert counts(shop.index()) == {"added": 40, "embedded": 40}
     model, index = Model.open(None), served(shop.location)
     encoder = model.encoder(1)
-    images = [decode(picture(seed), encoder.size) for seed in range(40)]
-    encoded = encoder.encode(np.stack([letterbox(image, encoder.size) for image in images]))
+    images, pixels, samples = zip(*(prepare(picture(seed), encoder.size) for seed in range(40)), strict=True)
+    encoded = encoder.encode(np.stack(pixels), np.stack(samples))
     for name, expected in model.tag(encoded, ["top", "bottom"] * 20).arrays().items():
         np.testing.assert_allclose(index[name], expected, atol=2e-3, rtol=2e-3, err_msg=name)
     thumbnail = Image.open(BytesIO(index["thumbnails"][37]))

@@ -15,7 +15,7 @@ def train_here(monkeypatch, tmp_path):
 
     def one_by_one(stages, run):
         for stage in stages:
-            pipeline.perform(stage, run, 2)
+            pipeline.perform(stage, run, 1)
             yield stage
 
     def train(rows, *changes, outfits=None, out="model"):
