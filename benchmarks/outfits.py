@@ -14,6 +14,7 @@ import torch
 
 from benchmarks.shops import QUIET, parser, read_csv, write_csv
 from fashion_index import FashionIndex, Settings
+from fashion_index.config.train import ScoreSettings
 from fashion_index.encoding.arrays import Array
 from fashion_index.indexing.job import build_index
 from fashion_index.labels import EVENTS, STYLES
@@ -55,7 +56,7 @@ class Study:
         names = np.array([*SIGNAL_NAMES, *self.wardrobe.habits.names])
         for part, signals in ({"nothing": ()} | SIGNALS | {"feed columns": self.wardrobe.habits.names}).items():
             blinded = [replace(trial, signals=trial.signals * ~np.isin(names, signals)) for trial in trials]
-            show(f"without {part}", validate(blinded, self.wardrobe.habits, self.rng))
+            show(f"without {part}", validate(blinded, self.wardrobe.habits, ScoreSettings(), self.rng))
 
     def controller(self) -> None:
         """Each kind of memory gets score weights of its own."""
@@ -72,7 +73,7 @@ class Study:
             ("a random subset", at_random, SEEDS),
         ):
             trials, _ = cross_trials(self.wardrobe, self.pairs, self.seen.groups, remember)
-            weights = learn_weights(trials, self.wardrobe.habits, self.rng)
+            weights = learn_weights(trials, self.wardrobe.habits, ScoreSettings(), self.rng)
             for _ in range(seeds):
                 matcher = Matcher.of(self.wardrobe, memory := remember(self.pairs), taste)
                 ranks = np.concatenate([trial.ranks(weights) for trial in matcher.trials(tested)])

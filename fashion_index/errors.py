@@ -1,5 +1,6 @@
 """The exception tree. Every message is written for the user: it names the cause and the way out."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
@@ -70,9 +71,17 @@ class UnknownItemError(QueryError, LookupError):
 
 def near_misses(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known names closest to `name`, or all of them if they are few."""
-    by_folded = {candidate.casefold(): candidate for candidate in islice(known, MOST_COMPARED)}
-    if close := get_close_matches(name.casefold(), by_folded, n=3):
-        return "Did you mean " + " or ".join(f'"{by_folded[match]}"' for match in close) + "?"
-    if 0 < len(by_folded) <= MOST_LISTED:
-        return f"Choose from: {', '.join(by_folded.values())}."
+    names = list(islice(known, MOST_COMPARED))
+    by_folded = {candidate.casefold(): candidate for candidate in names}
+    bare = _bare(name)
+    close = [candidate for candidate in names if _bare(candidate) == bare][:3]
+    if close := close or [by_folded[match] for match in get_close_matches(name.casefold(), by_folded, n=3)]:
+        return "Did you mean " + " or ".join(f'"{match}"' for match in close) + "?"
+    if 0 < len(names) <= MOST_LISTED:
+        return f"Choose from: {', '.join(names)}."
     return "Nothing like it is known."
+
+
+def _bare(name: str) -> str:
+    """Without what people and spreadsheets drop: letter case, punctuation and leading zeros."""
+    return re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", name.casefold())

@@ -6,10 +6,12 @@ from fashion_index.config.base import Section
 
 
 class QuerySettings(Section):
-    diversity: float = Field(0.3, ge=0, le=1)
+    diversity: float = Field(0.25, ge=0, le=1)
     """The default weight of variety in look and style against the score, from 0 (off) to 1."""
     suits_from: float = Field(0.2, gt=0, le=1)
     """An outfit suits a style or event that is its most probable one, or that has at least this probability."""
+    stylists: float = Field(8, ge=0)
+    """Log-odds added to a pair that is one of the model's training outfits, so that a stylist's own choice leads."""
     candidates: int = Field(200, ge=1)
     """How many candidates the first search asks for."""
     budget: int = Field(4000, ge=1)

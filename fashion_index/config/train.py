@@ -57,6 +57,17 @@ class MemorySettings(Section):
     """The largest part of the outfits that the memory keeps."""
 
 
+class ScoreSettings(Section):
+    """Log-odds added to the learned score. They trade a little accuracy for showing more of the catalogue."""
+
+    newcomers: float = 0.7
+    """For a garment that is in no outfit. The outfits cannot tell one that is new from one that was passed over."""
+    sets: float = 0.8
+    """For a garment in the same cloth as the top, which suits few other tops."""
+    staples: float = -0.15
+    """For each unit of the logarithm of the number of outfits that a garment is in."""
+
+
 class TrainSettings(Section):
     base: Path | None = None
     """The model to go on from. Unset, it is the starter."""
@@ -76,3 +87,4 @@ class TrainSettings(Section):
     style: StyleSettings = StyleSettings()
     event: EventSettings = EventSettings()
     memory: MemorySettings = MemorySettings()
+    score: ScoreSettings = ScoreSettings()

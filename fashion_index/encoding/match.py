@@ -14,8 +14,8 @@ TASTE = slice(160, 192)
 """Learned from outfits: a top's is near those of the bottoms that go with it."""
 PALETTE = slice(192, 207)
 """Quantiles of lightness, red–green and yellow–blue, times `SMALL`."""
-RENOWN = slice(207, 209)
-"""How often the memory has seen this very garment, and garments like it, as logarithms times `SMALL`."""
+RENOWN = slice(207, 212)
+"""What the memory knows of the garment by itself (see `Memory.renown`), times `SMALL`."""
 
 LOOK = slice(MEANING.start, COLOUR.stop)
 """The memory's keys and values. Its length is √3."""

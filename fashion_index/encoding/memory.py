@@ -8,6 +8,7 @@ import numpy as np
 
 from fashion_index.encoding import match
 from fashion_index.encoding.arrays import Array
+from fashion_index.encoding.blas import one_thread
 from fashion_index.labels import BOTTOM
 
 READ = 256  # outfits
@@ -40,6 +41,7 @@ class Memory:
     def __len__(self) -> int:
         return len(self.counts)
 
+    @one_thread()
     def read(self, look: Array, role: int) -> Recollection:
         keys, values = (self.bottoms, self.tops) if role == BOTTOM else (self.tops, self.bottoms)
         attention = self.counts * np.exp(FOCUS * (keys @ look))
@@ -47,16 +49,23 @@ class Memory:
         return Recollection(slots, attention[slots] / attention[slots].sum(), values[slots])
 
     def renown(self, looks: Array, roles: Array) -> Array:
-        """The last part of N garments' match vectors, [N, 2]."""
-        renown = np.zeros((len(looks), 2), np.float32)
+        """The last part of N garments' match vectors, [N, 5].
+
+        How often each was worn, and how often garments like it were, as logarithms; whether it was worn never, or just
+        once; and how much its partners looked like it, as the other half of a set does.
+        """
+        renown = np.zeros((len(looks), 5), np.float32)
+        sets = self.counts * (self.tops * self.bottoms).sum(1)
         for rows, known in ((roles == BOTTOM, self.bottoms), (roles != BOTTOM, self.tops)):
-            for part in np.array_split(np.flatnonzero(rows), rows.sum() // CHUNK + 1) if len(self) else ():
+            for part in np.array_split(np.flatnonzero(rows), rows.sum() // CHUNK + 1):
                 same, alike = resemblance(looks[part], known)
-                renown[part, 0] = np.log1p(same @ self.counts)
-                renown[part, 1] = np.log(alike @ self.counts / self.counts.sum()) + 3 * ALIKE
+                worn, likes = same @ self.counts, np.log(alike @ self.counts / self.counts.sum()) + 3 * ALIKE
+                never, once = (1 - worn).clip(min=0), (1 - abs(worn - 1)).clip(min=0)
+                renown[part] = np.column_stack([np.log1p(worn), likes, never, once, same @ sets / (worn + 0.3)])
         return renown * np.float32(match.SMALL)
 
 
+@one_thread()
 def resemblance(looks: Array, remembered: Array) -> tuple[Array, Array]:
     """Two [N, M] arrays in 0–1: whether each garment is the remembered one, and whether it is like it."""
     gaps = looks @ remembered.T - np.float32(3)

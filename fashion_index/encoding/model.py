@@ -11,13 +11,14 @@ import numpy as np
 
 from fashion_index.encoding import manifest
 from fashion_index.encoding.arrays import Array, Encoded, Garments
+from fashion_index.encoding.blas import one_thread
 from fashion_index.encoding.colours import dominant_colours
 from fashion_index.encoding.manifest import Manifest
 from fashion_index.encoding.match import LOOK
 from fashion_index.encoding.memory import Memory, ScoreWeights, load_memory
 from fashion_index.encoding.sessions import Encoder, open_session
 from fashion_index.errors import ModelError
-from fashion_index.labels import ROLES, Role
+from fashion_index.labels import BOTTOM, ROLES, Role
 
 STARTER = Path(__file__).parent.parent / "starter"
 GARMENTS_A_PASS = 64
@@ -26,10 +27,6 @@ GARMENTS_A_PASS = 64
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def outfit_keys(pairs: Iterable[tuple[str, str]]) -> Array:
-    return np.frombuffer(b"".join(hashlib.sha256(json.dumps(pair).encode()).digest()[:8] for pair in pairs), "<u8")
 
 
 class Model:
@@ -83,13 +80,20 @@ class Model:
 
     def learned_from(self, pairs: Iterable[tuple[str, str]]) -> Array:
         """[N] bool: whether each outfit, as (top id, bottom id), was among those that it was trained on."""
-        return np.isin(outfit_keys(pairs), np.load(self.path / manifest.LEARNED))
+        learned = set(map(tuple, self._learned.tolist()))
+        return np.array([(top.encode(), bottom.encode()) in learned for top, bottom in pairs], bool)
+
+    def worn_with(self, item_id: str, role: int) -> list[str]:
+        """The ids of the garments that its training outfits put with this one."""
+        own, other = self._learned.T[::-1] if role == BOTTOM else self._learned.T
+        return [partner.decode() for partner in other[own == item_id.encode()].tolist()]
 
     def encoder(self, threads: int = 1) -> Encoder:
         if threads not in self._encoders:
             self._encoders[threads] = Encoder(self.path / manifest.ENCODER, self.manifest.size, threads)
         return self._encoders[threads]
 
+    @one_thread()
     def tag(self, encoded: Encoded, roles: Sequence[Role | None]) -> Garments:
         """Tags and vectors. A role says which garment in the picture is meant; None leaves it to the picture."""
         told = np.array([ROLES.index(role) if role else -1 for role in roles], np.int64)
@@ -130,6 +134,11 @@ class Model:
         }
         styles, events = self._outfits.run(None, inputs)
         return styles, events
+
+    @cached_property
+    def _learned(self) -> Array:
+        """[P, 2]: the ids of each training outfit's top and bottom, as UTF-8."""
+        return np.asarray(np.load(self.path / manifest.LEARNED))
 
     @cached_property
     def _remembered(self) -> tuple[Memory, ScoreWeights]:

@@ -11,7 +11,7 @@ SIGNALS = {
     "colour": ("palette", "lightness", "hue", "main hue"),
     "look": ("meaning", "texture"),
     "match vector": ("taste",),
-    "popularity": ("worn", "worn alike"),
+    "popularity": ("worn", "worn alike", "never worn", "worn once", "worn as a set"),
     "memory": ("recalled", "recalled alike"),
     "garment traits": tuple(
         f"{half} {trait}" for half in ("top", "bottom") for trait in ("light", "vivid", "contrast", "motley")
@@ -24,6 +24,7 @@ COSINES = (match.MEANING, match.TEXTURE, match.TASTE, match.COLOUR)
 _SQUARES = np.array(
     [[1] * 5 + [9] * 10, [1] * 5 + [0] * 10, [0] * 5 + [9] * 10, [0] * 7 + [9, 0, 0, 0, 0, 9, 0, 0]], np.float32
 ).T
+_RENOWN = np.eye(match.WIDTH, dtype=np.float32)[match.RENOWN] / match.SMALL
 _NOISE = np.array([0.3, 0.2, 0.1, 0.05], np.float32)
 
 
@@ -32,14 +33,11 @@ def signals(query: Array, role: int, recalled: Recollection, candidates: Array) 
     own, theirs = query[None, match.PALETTE] / match.SMALL, candidates[:, match.PALETTE] / match.SMALL
     colour = 1 - np.log(np.sqrt(np.square(theirs - own) @ _SQUARES) + _NOISE)
     cosines = [5 * candidates[:, part] @ query[part] for part in COSINES[:3]]
-    remembered = np.zeros((len(candidates), 2), np.float32)
-    if len(recalled.slots):
-        same, alike = resemblance(candidates[:, match.LOOK], recalled.partners)
-        remembered[:, 0] = np.log1p(1000 * same @ recalled.attention)
-        remembered[:, 1] = np.log(alike @ recalled.attention) + 3 * ALIKE
+    same, alike = resemblance(candidates[:, match.LOOK], recalled.partners)
+    remembered = np.log1p(1000 * (same @ recalled.attention)), np.log(alike @ recalled.attention) + 3 * ALIKE
     traits = [_traits(own).repeat(len(candidates), 0), _traits(theirs)]
     renown = candidates[:, match.RENOWN] / match.SMALL
-    return np.column_stack([colour, *cosines, renown, remembered, *(traits[::-1] if role == BOTTOM else traits)])
+    return np.column_stack([colour, *cosines, renown, *remembered, *(traits[::-1] if role == BOTTOM else traits)])
 
 
 def _traits(palettes: Array) -> Array:
@@ -63,9 +61,8 @@ def score(signals: Array, weights: ScoreWeights) -> Array:
 
 def probe_parts(query: Array, recalled: Recollection) -> Array:
     """[parts, match width]: what of the score is an inner product with a candidate's match vector."""
-    parts = np.zeros((len(COSINES) + 3, match.WIDTH), np.float32)
+    parts = np.zeros((len(COSINES) + 1, match.WIDTH), np.float32)
     for row, part in enumerate(COSINES):
         parts[row, part] = query[part]
-    parts[-3, match.LOOK] = recalled.attention @ recalled.partners
-    parts[-2:, match.RENOWN] = np.eye(2) / match.SMALL
-    return parts
+    parts[-1, match.LOOK] = recalled.attention @ recalled.partners
+    return np.vstack([parts, _RENOWN])

@@ -1,7 +1,7 @@
 """A filtered Qdrant search that widens until enough candidates suit the request."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,14 +45,20 @@ def gather(
     request: Request,
     judge: Judge,
     enough: Callable[[Array], bool],
+    also: Sequence[str] = (),
 ) -> Candidates:
-    """`judge` gives some rows' style and event probabilities, and `enough` says whether the suiting rows will do."""
+    """`judge` gives some rows' style and event probabilities, and `enough` says whether the suiting rows will do.
+
+    The ids in `also` are tried whatever the probes make of them, if they pass the filter.
+    """
     budget = max(request.settings.budget, 4 * request.k)
     limit = min(max(request.settings.candidates // len(probes), 2 * request.k), budget)
     judged, parts = np.empty(0, np.intp), []
+    ids = [id for id in also if filter.only is None or id in filter.only]
+    named = generation.search(vector, probes[:1], replace(filter, only=ids), len(ids))
     while True:
         found = generation.search(vector, probes, filter, limit)
-        new = np.setdiff1d(np.concatenate(found), judged)
+        new = np.setdiff1d(np.concatenate([*found, *named]), judged)
         judged = np.concatenate([judged, new])
         styles, events = judge(new)
         suiting = request.suits(styles, events)

@@ -6,6 +6,7 @@ import numpy as np
 
 from fashion_index.encoding import match
 from fashion_index.encoding.arrays import Array
+from fashion_index.encoding.blas import one_thread
 from fashion_index.encoding.memory import Recollection, resemblance
 from fashion_index.labels import BOTTOM, ROLES, STYLES, TOP
 from fashion_index.records import Match, Matches, Remembered
@@ -26,9 +27,10 @@ class Stylist:
     def __init__(self, generation: Generation) -> None:
         self.generation, self._model, self._garments = generation, generation.model, generation.garments
 
+    @one_thread()
     def recommend(self, query: Query, request: Request) -> Matches:
         """The garments that complete `query`'s outfit, best first."""
-        recalled = self.recall(query)
+        recalled, styled = self.recall(query), self._styled(query, request)
         candidates = gather(
             self.generation,
             "match",
@@ -37,10 +39,14 @@ class Stylist:
             request,
             judge=lambda rows: self.judge(query, rows),
             enough=lambda rows: len(np.unique(self.generation.product[rows])) >= SPARE * request.k,
+            also=[self.generation.ids[row] for row in styled],
         )
         scores = score(self.signals(query, recalled, candidates.rows), self._model.weights)
+        scores += request.settings.stylists * np.isin(candidates.rows, list(styled))
         chosen = self.choose(candidates.rows, scores, candidates.styles, request)
-        matches = self._matches(candidates, scores, chosen, self._reasons(recalled, candidates.rows[chosen]))
+        rows = candidates.rows[chosen]
+        reasons = [styled.get(row, alike) for row, alike in zip(rows, self._reasons(recalled, rows), strict=True)]
+        matches = self._matches(candidates, scores, chosen, reasons)
         matches.note = candidates.why_short(len(chosen), request, f"{ROLES[_other_half(query)]}s in stock")
         return matches
 
@@ -89,6 +95,17 @@ class Stylist:
     def choose(self, rows: Array, scores: Array, styles: Array, request: Request) -> Array:
         """The positions of the k to show, one for each product."""
         return self._varied(rows, scores, styles, one_per_product(scores, self.generation.product[rows]), request)
+
+    def _styled(self, query: Query, request: Request) -> dict[int, list[Remembered]]:
+        """The rows that the training outfits put with this very garment, each with that outfit."""
+        if query.row is None or not request.settings.stylists:
+            return {}
+        own, styled = self.generation.ids[query.row], {}
+        for partner in self._model.worn_with(own, query.role):
+            if (row := self.generation.row_of(partner)) is not None:
+                top, bottom = (own, partner) if query.role == TOP else (partner, own)
+                styled[row] = [Remembered(top=top, bottom=bottom, share=1)]
+        return styled
 
     def _varied(self, rows: Array, scores: Array, styles: Array, ranked: Array, request: Request) -> Array:
         ranked = ranked[: DEPTH * request.k]

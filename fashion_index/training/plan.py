@@ -55,7 +55,11 @@ def plan(run: Run) -> Stage:
         if run.outfits and run.base and (encoder or run.base.encoder_id != Model.open().encoder_id):
             needs.append(Stage("starter-features", _encode_with_starter, (), [Model.open().id, features.reads]))
         listed = {name: cells.to_pylist() for name, cells in run.outfits.columns.items()} if run.outfits else None
-        reads = [learning, settings.memory.model_dump(), _digest([listed, run.feed.attributes.to_pydict()])]
+        reads = [
+            learning,
+            settings.model_dump(include={"memory", "score"}),
+            _digest([listed, run.feed.attributes.to_pydict()]),
+        ]
         heads.append(Stage("pairing", train_pairing, tuple(needs), reads))
     return Stage("export", export_model, (*encoder, views, *heads), [base, run.events])
 

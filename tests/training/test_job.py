@@ -40,7 +40,7 @@ def test_finished_stages_are_not_redone(sample, trained, tmp_path):
 
 def test_the_memory_outlives_its_garments_and_leads_to_new_ones(trained, trained_location, sample_rows, index_of):
     taught = {(row["top"], row["bottom"]) for row in read_csv(Path(trained.model).parent / "taught.csv")}
-    with FashionIndex.open(trained_location) as index:
+    with FashionIndex.open(trained_location, Settings.load(changes=["query.stylists=0"])) as index:
         before = index.recommend("top-001", diversity=0)
     renamed = [
         {"id": f"new {row['id']}", "image": row["image"], "category": row["category"], "in_stock": row["in_stock"]}
@@ -49,6 +49,18 @@ def test_the_memory_outlives_its_garments_and_leads_to_new_ones(trained, trained
     after = index_of(renamed, model=Path(trained.model)).recommend("new top-001", diversity=0)
     assert len({f"new {m.item.id}" for m in before} & {m.item.id for m in after}) >= 7
     assert all(m.because and {(o.top, o.bottom) for o in m.because} <= taught for m in after)
+
+
+def test_a_stylists_own_outfits_lead_but_obey_the_filters(trained, trained_location):
+    taught = read_csv(Path(trained.model).parent / "taught.csv")
+    with FashionIndex.open(trained_location, Settings.load(changes=["query.candidates=3"])) as index:
+        for top in sorted({row["top"] for row in taught})[:20]:
+            own = {row["bottom"] for row in taught if row["top"] == top and index.get(row["bottom"]).in_stock}
+            matches = index.recommend(top, k=5)
+            assert {m.item.id for m in matches[: len(own)]} == own
+            assert all((m.because[0].top, m.because[0].bottom) == (top, m.item.id) for m in matches[: len(own)])
+            assert all(m.item.price < 50 for m in index.recommend(top, where={"price": {"lt": 50}}))
+            assert own.isdisjoint(m.item.id for m in index.recommend(top, exclude=own))
 
 
 def test_without_outfits_or_labels_it_keeps_the_starters_memory_styles_and_events(

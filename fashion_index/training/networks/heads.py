@@ -23,7 +23,7 @@ class GarmentHeads(nn.Module):
 
     def forward(self, features: Tensor, swatches: Tensor, told: Tensor) -> tuple[Tensor, ...]:
         """Features [N, 3, F], swatches [N, 3, S, 3], and each garment's role as the feed tells it, or −1."""
-        role = torch.where(told >= 0, told, self.roles.role_logits(features).argmax(1))
+        role = torch.where(told >= 0, told, self.roles.roles(features))
         rows = torch.arange(features.shape[0])
         features, swatches = features[rows, role], swatches[rows, role]
         palette, event_vector = palette_of(swatches), self.events(features)

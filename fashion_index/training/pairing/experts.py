@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from fashion_index.config.train import ScoreSettings
 from fashion_index.encoding.arrays import Array
 from fashion_index.encoding.memory import ScoreWeights
 from fashion_index.retrieval.score import SIGNAL_NAMES, opinions
@@ -29,7 +30,9 @@ def prior(columns: int) -> Array:
     return np.array([[expert.get(name, 0) for expert in PRIOR] for name in names], np.float32)
 
 
-def learn_weights(trials: Sequence[Trial], habits: Habits, rng: np.random.Generator) -> ScoreWeights:
+def learn_weights(
+    trials: Sequence[Trial], habits: Habits, settings: ScoreSettings, rng: np.random.Generator
+) -> ScoreWeights:
     """Each right bottom competes with a sample of its trial's rivals in a softmax."""
     contests = [
         (trial, np.r_[right, trial.right + np.resize(rng.permutation(len(trial.bottoms) - trial.right), RIVALS)])
@@ -50,6 +53,9 @@ def learn_weights(trials: Sequence[Trial], habits: Habits, rng: np.random.Genera
     fit(experts, loss, steps=STEPS, rate=0.05)
     learned = experts[0].detach().numpy()
     learned[-1] -= typical.numpy() @ learned[:-1]
+    learned[SIGNAL_NAMES.index("never worn")] += settings.newcomers
+    learned[SIGNAL_NAMES.index("worn"), 1:] += settings.staples
+    learned[-1, 0] += settings.sets
     weights = ScoreWeights(learned, np.zeros(0), np.array(habits.names, str), habits.agreement)
     return replace(weights, probes=_probes(contests, weights))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fashion_index.config.train import ScoreSettings
 from fashion_index.encoding.arrays import Array
 from fashion_index.encoding.memory import Memory
 from fashion_index.training.pairing.experts import learn_weights
@@ -41,10 +42,10 @@ def _at_most(pairs: Array, tops: int) -> Array:
     return np.asarray(pairs[np.isin(pairs[:, 0], np.random.default_rng(0).permutation(np.unique(pairs[:, 0]))[:tops])])
 
 
-def validate(trials: list[Trial], habits: Habits, rng: np.random.Generator) -> Figures:
+def validate(trials: list[Trial], habits: Habits, settings: ScoreSettings, rng: np.random.Generator) -> Figures:
     """Each part of the trials is ranked with weights learned from the other parts."""
     ranks = []
     for part in range(PARTS):
-        weights = learn_weights([trial for at, trial in enumerate(trials) if at % PARTS != part], habits, rng)
+        weights = learn_weights([trial for at, trial in enumerate(trials) if at % PARTS != part], habits, settings, rng)
         ranks += [trial.ranks(weights) for trial in trials[part::PARTS]]
     return figures(np.concatenate(ranks))

@@ -122,11 +122,16 @@ def put_on(
     move = np.array([[across, 0, (left + right - across * (x0 + x1)) / 2], [0, down, top - down * y0]])
     cloth = cv2.warpAffine(garment, move, photo.shape[1::-1])
     covered = worn & (cv2.warpAffine(outline.astype(np.uint8), move, photo.shape[1::-1]) > 0)
-    _, crown, _, sole = bounds(parts != BACKDROP)
-    face = np.s_[crown + (sole - crown) // 14 : crown + (sole - crown) // 7 + 1]
-    skin = np.quantile(photo[face][parts[face] != BACKDROP], 0.7, axis=0)
-    rest = skin if bare_limbs else np.median(garment[outline][::7], axis=0)
+    rest = _skin(photo, parts) if bare_limbs else np.median(garment[outline][::7], axis=0)
     photo, parts = photo.copy(), parts.copy()
     photo[worn], parts[worn] = rest, BODY if bare_limbs else role
     photo[covered], parts[covered] = cloth[covered], role
     return photo, parts
+
+
+def _skin(photo: Array, parts: Array) -> Array:
+    """The lighter colours at the height of the face."""
+    _, crown, _, sole = bounds(parts != BACKDROP)
+    face = np.s_[crown + (sole - crown) // 14 : crown + (sole - crown) // 7 + 1]
+    person = parts[face] != BACKDROP
+    return np.asarray(np.quantile(photo[face][person | ~person.any()], 0.7, axis=0))

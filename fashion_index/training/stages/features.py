@@ -50,7 +50,7 @@ class Seen:
     @torch.no_grad()
     def garments(self, head: RoleHead) -> tuple[Tensor, Tensor, Tensor]:
         """Each picture's role [N], from `head` where it is unknown, and that role's features [N, F] and palette."""
-        told = torch.cat([head.role_logits(part.float()).argmax(1) for part in self.features.split(4096)])
+        told = torch.cat([head.roles(part.float()) for part in self.features.split(4096)])
         role, rows = torch.where(self.roles >= 0, self.roles, told), torch.arange(len(told))
         palettes = torch.cat([palette_of(part) for part in self.swatches[rows, role].split(4096)])
         return role, self.features[rows, role].float(), palettes

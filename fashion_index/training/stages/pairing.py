@@ -11,7 +11,7 @@ from torch import Tensor
 from fashion_index.encoding.arrays import Array
 from fashion_index.encoding.manifest import GARMENTS, LEARNED, MEMORY
 from fashion_index.encoding.memory import Memory, save_memory
-from fashion_index.encoding.model import Model, outfit_keys
+from fashion_index.encoding.model import Model
 from fashion_index.errors import TrainingError
 from fashion_index.retrieval.columns import Columns
 from fashion_index.training.networks.match import Look, MatchHead
@@ -38,7 +38,7 @@ def train_pairing(run: Run, inputs: Inputs, out: Path) -> Figures:
         return write_memory(wardrobe, outfits, run.settings.memory, rng)
 
     trials, checked = cross_trials(wardrobe, pairs, seen.groups, remember)
-    validation = validate(trials, wardrobe.habits, rng)
+    validation = validate(trials, wardrobe.habits, run.settings.score, rng)
     results = {"outfits.used": len(pairs), "outfits.skipped": skipped} | _named("validation", validation)
 
     if run.outfits and run.base:
@@ -51,8 +51,8 @@ def train_pairing(run: Run, inputs: Inputs, out: Path) -> Figures:
 
     head.taste, memory = learn_taste(wardrobe, pairs), remember(pairs)
     save_heads(out, match=head)
-    save_memory(out / MEMORY, memory, learn_weights(trials, wardrobe.habits, rng))
-    np.save(out / LEARNED, np.sort(outfit_keys(map(tuple, seen.ids[pairs].tolist()))))
+    save_memory(out / MEMORY, memory, learn_weights(trials, wardrobe.habits, run.settings.score, rng))
+    np.save(out / LEARNED, np.char.encode(seen.ids[pairs], "utf-8"))
     return results | {"outfits.remembered": len(memory)}
 
 

@@ -65,7 +65,7 @@ def _fit_roles(head: RoleHead, views: Seen, held_out: Tensor) -> Figures:
     logits = calibrate(head.role, head.role_logits(features), truth)
     own = checked % VIEWS == 0
     return {
-        "role.accuracy": float((logits.argmax(1) == truth)[own].float().mean()),
+        "role.accuracy": float((head.roles(features) == truth)[own].float().mean()),
         "role.calibration_error": calibration_error(logits[own], truth[own]),
     }
 
