@@ -51,12 +51,14 @@ class Study:
         self.tested = read_csv(mango / "outfits_test.csv")
 
     def ablation(self) -> None:
-        """On validation: the weights are learned again without each part."""
+        """On validation: the weights are learned again without each part, and nothing is added to them for reach."""
         trials, _ = cross_trials(self.wardrobe, self.pairs, self.seen.groups, self.controlled)
         names = np.array([*SIGNAL_NAMES, *self.wardrobe.habits.names])
+        show("default settings", validate(trials, self.wardrobe.habits, ScoreSettings(), self.rng))
+        plain = ScoreSettings(newcomers=0, sets=0, staples=0)
         for part, signals in ({"nothing": ()} | SIGNALS | {"feed columns": self.wardrobe.habits.names}).items():
             blinded = [replace(trial, signals=trial.signals * ~np.isin(names, signals)) for trial in trials]
-            show(f"without {part}", validate(blinded, self.wardrobe.habits, ScoreSettings(), self.rng))
+            show(f"without {part}", validate(blinded, self.wardrobe.habits, plain, self.rng))
 
     def controller(self) -> None:
         """Each kind of memory gets score weights of its own."""
@@ -84,6 +86,7 @@ class Study:
         taught = [pair for pair in read_csv(self.mango / "outfits_train.csv") if lottery(pair["bottom"]) >= WITHHELD]
         tested = [pair for pair in self.tested if lottery(pair["bottom"]) < WITHHELD]
         show(f"{len(tested)} outfits with withheld bottoms", self._trained_on(taught, tested))
+        show("the same with score.newcomers=1.2", self._trained_on(taught, tested, "train.score.newcomers=1.2"))
 
     def few(self) -> None:
         outfits = self.rng.permutation(read_csv(self.mango / "outfits_train.csv")).tolist()
@@ -93,7 +96,7 @@ class Study:
     def filters(self) -> None:
         """How much of the first ten is what scoring every bottom would give."""
         bottoms = [row["id"] for row in read_csv(self.mango / "catalogue.csv") if row["role"] == "bottom"]
-        wishes = [{}, {"where": {"id": bottoms[::100]}}, {"where": {"color_name": "burdeos"}}]
+        wishes = [{}, {"where": {"id": bottoms[::100]}}, {"where": {"color_name": "rosa"}}]
         wishes += [*({"style": style} for style in STYLES), *({"event": event} for event in EVENTS)]
         tops, everything = (
             sorted({pair["top"] for pair in self.tested})[::6],
@@ -117,11 +120,13 @@ class Study:
                     {"held": 100 * len(found & true) / max(len(true), 1), "results a top": len(true) / len(tops)},
                 )
 
-    def _trained_on(self, taught: list[dict[str, str]], tested: list[dict[str, str]]) -> dict[str, float]:
+    def _trained_on(
+        self, taught: list[dict[str, str]], tested: list[dict[str, str]], *changes: str
+    ) -> dict[str, float]:
         with tempfile.TemporaryDirectory() as name:
             folder, feed = Path(name), self.mango / "catalogue.csv"
             if taught:
-                settings = Settings.load(changes=["train.sample=200", "index.progress=false"])
+                settings = Settings.load(changes=["train.sample=200", "index.progress=false", *changes])
                 print(
                     *train(
                         feed, folder / "model", outfits=write_csv(folder / "taught.csv", taught), settings=settings
@@ -146,6 +151,7 @@ def main() -> None:
     arguments.add_argument("--only", nargs="+", choices=parts, default=parts)
     options = arguments.parse_args()
     torch.manual_seed(0)
+    torch.set_num_threads(1)
     study = Study(options.data / "mango", options.folder)
     for part in options.only:
         print(f"\n{part}")

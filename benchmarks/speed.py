@@ -41,7 +41,7 @@ def calls(location: Path, rows: list[dict[str, str]]) -> None:
             "recommend, style and where": lambda row: index.recommend(
                 row["id"], style="elegant", where={"collection": 2023}
             ),
-            "recommend, by image": lambda row: index.recommend(image=row["image"]),
+            "recommend, by image": lambda row: index.recommend(image=row["image"], role="top"),
             "similar": lambda row: index.similar(row["id"]),
         }.items():
             times = []

@@ -62,7 +62,7 @@ class Match(Record):
 
     item: Item
     score: float
-    """Higher is better. From `recommend`, log-odds that compare within one answer; from `similar`, a cosine."""
+    """Higher is better. From `recommend`, log-odds that compare within one answer; from `similar`, 1 at most."""
     styles: dict[str, float]
     """The probability of each style for the outfit, this top with this bottom. From `similar`, the item's own."""
     events: dict[str, float]

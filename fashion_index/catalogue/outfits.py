@@ -27,7 +27,7 @@ class Outfits:
     pairs: list[tuple[str, str]]
     """Distinct (top id, bottom id), in the file's order."""
     skipped: int
-    """How many rows name an id that the catalogue lacks, or leave one out."""
+    """How many rows name an id that the catalogue lacks or leave one out, plus the outfits with no top or no bottom."""
 
 
 def read_outfits(source: str | Path, roles: Mapping[str, Role], settings: FeedSettings | None = None) -> Outfits:
@@ -62,6 +62,7 @@ def outfits_in(table: TextTable, roles: Mapping[str, Role]) -> Outfits:
         worn[roles[item_id]][item_id] = None
         if len(worn["top"]) * len(worn["bottom"]) > MOST_PAIRS_AN_OUTFIT:
             raise table.error(at, f"outfit {quote(outfit)} makes over {MOST_PAIRS_AN_OUTFIT:,} pairs. Split it up.")
+    skipped += sum(not (worn["top"] and worn["bottom"]) for worn in outfits.values())
     combined = (pair for worn in outfits.values() for pair in product(worn["top"], worn["bottom"]))
     return Outfits(list(dict.fromkeys(combined)), skipped)
 

@@ -12,6 +12,8 @@ class QuerySettings(Section):
     """An outfit suits a style or event that is its most probable one, or that has at least this probability."""
     stylists: float = Field(8, ge=0)
     """Log-odds added to a pair that is one of the model's training outfits, so that a stylist's own choice leads."""
+    other_range: float = Field(3, ge=0)
+    """Log-odds taken off where two garments differ in a column that the training outfits hardly ever cross."""
     candidates: int = Field(200, ge=1)
     """How many candidates the first search asks for."""
     budget: int = Field(4000, ge=1)

@@ -84,6 +84,8 @@ class ScoreWeights:
     """[C]: the feed's columns in which the garments of an outfit tend to agree."""
     agreement: Array
     """[C]: each column's mean signal in outfits, which stands in when a garment has no value."""
+    ranges: Array
+    """The columns that outfits hardly ever cross, such as a collection."""
 
 
 def save_memory(path: Path, memory: Memory, weights: ScoreWeights) -> None:

@@ -51,7 +51,7 @@ def _held_out(
         if not known and top is not None and bottom is not None and roles[top] != BOTTOM and roles[bottom] == BOTTOM:
             worn[top].append(bottom)
     left_out = {
-        "name garments that are not in the index": listed.skipped,
+        "lack a top or a bottom that is in the index": listed.skipped,
         "are among those that the model was trained on": int(learned.sum()),
         "are not a top and a bottom in the index": int((~learned).sum()) - sum(map(len, worn.values())),
     }

@@ -14,7 +14,6 @@ from fashion_index.labels import BOTTOM, TOP
 from fashion_index.records import Record
 from fashion_index.retrieval.query import Query
 from fashion_index.retrieval.request import Request
-from fashion_index.retrieval.score import score
 from fashion_index.retrieval.stylist import Stylist
 from fashion_index.store.generation import Generation
 
@@ -59,7 +58,7 @@ class Tally:
         self._worn.append(bottoms)
         self._unreachable += len(bottoms) - len(right)
 
-        ours = score(stylist.signals(query, stylist.recall(query), rows), generation.model.weights)
+        ours = stylist.score(query, stylist.recall(query), rows, request)
         styles, events = stylist.judge(query, rows)
         firsts = {}
         for method, scores in (baseline_scores(generation, query, rows, self._rng) | {PLAIN: ours}).items():

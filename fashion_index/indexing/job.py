@@ -73,6 +73,8 @@ def build_index(
             if published or len(generations) > settings.keep_generations:
                 target.point_to(generations[: settings.keep_generations])
         notes = [*catalogue.notes, *baseline.notes, *_tidy(target, generations[0])]
+    if not any(catalogue.items["in_stock"].to_pylist()):
+        notes.append("The feed marks every item as sold out, so `recommend` has nothing to offer.")
 
     return IndexReport(
         **plan.counts,

@@ -14,4 +14,5 @@ def hex_colour(rgb: Sequence[int]) -> str:
 def write_page(path: Path, template: str, **values: object) -> None:
     pages = Environment(loader=PackageLoader("fashion_index.report"), autoescape=True, undefined=StrictUndefined)
     pages.filters |= {"hex": hex_colour, "jpeg": lambda data: "data:image/jpeg;base64," + b64encode(data).decode()}
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(pages.get_template(template).render(values), encoding="utf-8")

@@ -21,6 +21,10 @@ class Columns:
             self.codes[:, at] = [numbers[cell] if isinstance(cell, str) else 0 for cell in cells]
             self.rarity[:, at] = 1 + np.log(rows / np.array([rows, *counts.values()]))[self.codes[:, at]] / 2
 
+    def differ(self, row: int | None, candidates: Array) -> Array:
+        """[candidates] bool: whether both have a value in some column, and not the same one."""
+        return np.asarray((self.signals(row, candidates, np.ones(self.codes.shape[1])) == 0).any(1))
+
     def signals(self, row: int | Array | None, candidates: Array, missing: Array) -> Array:
         """[candidates, C]: the value's rarity where both have it, 0 where they differ, `missing` where one has none."""
         if row is None:

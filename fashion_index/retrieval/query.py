@@ -65,6 +65,8 @@ def read_picture(picture: Picture, size: tuple[int, int], fetch: FetchSettings) 
 
 def as_half(generation: Generation, query: Query, role: Role | None) -> Query:
     """The query as one half of an outfit: the top, unless `role` says bottom."""
+    if role == "other":
+        raise QueryError('An outfit is a top and a bottom, so the role is "top" or "bottom".')
     wanted = BOTTOM if role == "bottom" else TOP
     # A picture's role is only a guess, and shirts, cardigans and tunics are easily taken for outerwear.
     may_stand_in = query.role != BOTTOM and wanted == TOP and (role == "top" or query.row is None)

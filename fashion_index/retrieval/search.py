@@ -1,11 +1,12 @@
 """A filtered Qdrant search that widens until enough candidates suit the request."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from fashion_index.encoding.arrays import Array
+from fashion_index.errors import near_misses
 from fashion_index.retrieval.request import Request
 from fashion_index.store.filters import Filter
 from fashion_index.store.generation import Generation
@@ -25,7 +26,7 @@ class Candidates:
     exhausted: bool
     """Whether every item that passes the filter was judged."""
 
-    def why_short(self, found: int, request: Request, kind: str) -> str | None:
+    def why_short(self, found: int, request: Request, kind: str, generation: Generation) -> str | None:
         if found >= request.k:
             return None
         among = f"{self.judged:,} {kind} " + ("pass the filters" if self.exhausted else "were tried (query.budget)")
@@ -34,7 +35,20 @@ class Candidates:
             reasons.append(f"{len(self.rows):,} of them suit {request.wish}")
         if found < len(self.rows):
             reasons.append(f"those are {found:,} different products")
-        return f"Found {found:,} of {request.k:,}: {'; '.join(reasons)}."
+        hints = [] if self.judged else _unknown_values(request, generation)
+        return " ".join([f"Found {found:,} of {request.k:,}: {'; '.join(reasons)}.", *hints])
+
+
+def _unknown_values(request: Request, generation: Generation) -> Iterator[str]:
+    for field, wanted in (request.where or {}).items():
+        texts = [
+            value for value in (wanted if isinstance(wanted, list | tuple) else [wanted]) if isinstance(value, str)
+        ]
+        cells = (cell if isinstance(cell, list) else [cell] for cell in generation.column(field)) if texts else ()
+        if known := dict.fromkeys(value for cell in cells for value in cell if isinstance(value, str)):
+            yield from (
+                f'No {field} is "{text}". {near_misses(text, known)}' for text in texts[:3] if text not in known
+            )
 
 
 def gather(
@@ -45,20 +59,19 @@ def gather(
     request: Request,
     judge: Judge,
     enough: Callable[[Array], bool],
-    also: Sequence[str] = (),
+    narrower: Sequence[Filter] = (),
 ) -> Candidates:
     """`judge` gives some rows' style and event probabilities, and `enough` says whether the suiting rows will do.
 
-    The ids in `also` are tried whatever the probes make of them, if they pass the filter.
+    `narrower` are parts of `filter` that the score favours in ways that no probe can see. Each is searched as well.
     """
     budget = max(request.settings.budget, 4 * request.k)
     limit = min(max(request.settings.candidates // len(probes), 2 * request.k), budget)
     judged, parts = np.empty(0, np.intp), []
-    ids = [id for id in also if filter.only is None or id in filter.only]
-    named = generation.search(vector, probes[:1], replace(filter, only=ids), len(ids))
     while True:
         found = generation.search(vector, probes, filter, limit)
-        new = np.setdiff1d(np.concatenate([*found, *named]), judged)
+        favoured = [rows for part in narrower for rows in generation.search(vector, probes, part, limit)]
+        new = np.setdiff1d(np.concatenate([*found, *favoured]), judged)
         judged = np.concatenate([judged, new])
         styles, events = judge(new)
         suiting = request.suits(styles, events)

@@ -1,5 +1,6 @@
 """Answers queries from one generation."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +21,7 @@ from fashion_index.store.filters import AGES, GENDERS, Filter
 from fashion_index.store.generation import Generation
 
 REASONS = 3
+OTHER_ROLE = 0.15  # off the likeness. Not a filter, since a role told from a picture may be wrong
 SPARE = 8  # suiting products gathered for each place, since a probe only approximates the score
 
 
@@ -31,23 +33,27 @@ class Stylist:
     def recommend(self, query: Query, request: Request) -> Matches:
         """The garments that complete `query`'s outfit, best first."""
         recalled, styled = self.recall(query), self._styled(query, request)
+        allowed = self.shop_sense(query, request)
+        ids = [id for row in styled if (id := self.generation.ids[row]) in (allowed.only or [id])]
         candidates = gather(
             self.generation,
             "match",
             self._model.weights.probes.T @ probe_parts(query.garment.match[0], recalled),
-            self.shop_sense(query, request),
+            allowed,
             request,
             judge=lambda rows: self.judge(query, rows),
             enough=lambda rows: len(np.unique(self.generation.product[rows])) >= SPARE * request.k,
-            also=[self.generation.ids[row] for row in styled],
+            narrower=[] if allowed.impossible else [replace(allowed, only=ids), *self._own_range(query, request)],
         )
-        scores = score(self.signals(query, recalled, candidates.rows), self._model.weights)
+        scores = self.score(query, recalled, candidates.rows, request)
         scores += request.settings.stylists * np.isin(candidates.rows, list(styled))
         chosen = self.choose(candidates.rows, scores, candidates.styles, request)
         rows = candidates.rows[chosen]
         reasons = [styled.get(row, alike) for row, alike in zip(rows, self._reasons(recalled, rows), strict=True)]
         matches = self._matches(candidates, scores, chosen, reasons)
-        matches.note = candidates.why_short(len(chosen), request, f"{ROLES[_other_half(query)]}s in stock")
+        matches.note = candidates.why_short(
+            len(chosen), request, f"{ROLES[_other_half(query)]}s in stock", self.generation
+        )
         return matches
 
     def similar(self, query: Query, request: Request) -> Matches:
@@ -63,17 +69,20 @@ class Stylist:
             enough=lambda rows: len(rows) >= request.k,
         )
         scores = self._garments.siamese[candidates.rows] @ query.garment.siamese[0]
+        scores -= OTHER_ROLE * (self._garments.role[candidates.rows] != query.role)
         chosen = self._varied(candidates.rows, scores, candidates.styles, np.argsort(-scores, kind="stable"), request)
         matches = self._matches(candidates, scores, chosen, [[] for _ in chosen])
-        matches.note = candidates.why_short(len(chosen), request, "items")
+        matches.note = candidates.why_short(len(chosen), request, "items", self.generation)
         return matches
 
     def recall(self, query: Query) -> Recollection:
         return self._model.memory.read(query.garment.match[0, match.LOOK], query.role)
 
-    def signals(self, query: Query, recalled: Recollection, rows: Array) -> Array:
+    def score(self, query: Query, recalled: Recollection, rows: Array, request: Request) -> Array:
         seen = signals(query.garment.match[0], query.role, recalled, self._garments.match[rows])
-        return np.hstack([seen, self._columns.signals(query.row, rows, self._model.weights.agreement)])
+        shared = self._columns.signals(query.row, rows, self._model.weights.agreement)
+        learned = score(np.hstack([seen, shared]), self._model.weights)
+        return learned - request.settings.other_range * self._ranges.differ(query.row, rows)
 
     def judge(self, query: Query, rows: Array) -> tuple[Array, Array]:
         """The style and event probabilities of `query` worn with each of `rows`."""
@@ -95,6 +104,13 @@ class Stylist:
     def choose(self, rows: Array, scores: Array, styles: Array, request: Request) -> Array:
         """The positions of the k to show, one for each product."""
         return self._varied(rows, scores, styles, one_per_product(scores, self.generation.product[rows]), request)
+
+    def _own_range(self, query: Query, request: Request) -> list[Filter]:
+        """The filter for the garment's own collection or the like, unless the request has settled that."""
+        names, where = self._model.weights.ranges.tolist(), request.where or {}
+        cells = self.generation.items([query.row])[0].attributes if names and query.row is not None else {}
+        own = {name: cells[name] for name in names if name in cells and name not in where}
+        return [self.shop_sense(query, replace(request, where={**where, **own}))] if own else []
 
     def _styled(self, query: Query, request: Request) -> dict[int, list[Remembered]]:
         """The rows that the training outfits put with this very garment, each with that outfit."""
@@ -140,8 +156,15 @@ class Stylist:
 
     @cached_property
     def _columns(self) -> Columns:
+        return self._read_columns(self._model.weights.columns.tolist())
+
+    @cached_property
+    def _ranges(self) -> Columns:
+        return self._read_columns(self._model.weights.ranges.tolist())
+
+    def _read_columns(self, names: list[str]) -> Columns:
         """A column that the model learned from and tonight's feed lacks is taken as empty."""
-        generation, names = self.generation, self._model.weights.columns.tolist()
+        generation = self.generation
         cells = [generation.column(name) if name in generation.fields else [None] * len(generation) for name in names]
         return Columns(cells, len(generation))
 

@@ -3,23 +3,28 @@
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
 
 from fashion_index.catalogue.feed import read_feed
 from fashion_index.catalogue.outfits import read_outfit_table
 from fashion_index.cluster import ray_cluster
 from fashion_index.config.settings import Settings
 from fashion_index.encoding.manifest import FILES, MANIFEST, Manifest
+from fashion_index.encoding.memory import Memory
 from fashion_index.encoding.model import Model, checksum
-from fashion_index.errors import BusyError, SettingsError, TrainingError
+from fashion_index.errors import BusyError, ModelError, SettingsError, TrainingError
 from fashion_index.labels import EVENTS, ROLES
 from fashion_index.progress import progress_bar
 from fashion_index.records import TrainReport
 from fashion_index.store.locks import alone
 from fashion_index.training import pipeline
 from fashion_index.training.examples import all_events, examples_of
+from fashion_index.training.failures import retry_failures
 from fashion_index.training.pipeline import Stage
 from fashion_index.training.plan import plan
 from fashion_index.training.review import read_corrections
@@ -43,7 +48,7 @@ def train(
         raise TrainingError(f"{out} holds something that is not a model. Name a new or empty folder.")
     run = prepare(feed, out, outfits, settings or Settings())
     with _working_in(run.work):
-        goal = plan(run)
+        goal, replaced = plan(run := retry_failures(run)), _remembered_outfits(out)
         if stages := pipeline.unfinished(goal, run):
             index = run.all_settings.index
             with (
@@ -53,14 +58,14 @@ def train(
                 for _ in pipeline.perform_on_ray(stages, run):
                     advance(1)
         figures = pipeline.read_figures(goal, run)
-        _publish(goal, run, figures, Path(str(feed)).name.partition("?")[0], out)
+        _publish(goal, run, figures, Path(urlsplit(str(feed)).path).name, out)
         pipeline.discard_outdated(goal, run)
     return TrainReport(
         model=str(out),
         stages=[stage.name for stage in stages],
         reused=[stage.name for stage in goal.lineage() if stage not in stages],
         figures=figures,
-        notes=[*run.feed.notes, *_notes(figures)],
+        notes=[*run.feed.notes, *_notes(run, figures, Model.open(out), replaced)],
         seconds=round(time.monotonic() - started, 3),
     )
 
@@ -144,10 +149,22 @@ def _portable(value: Any) -> Any:
     return value.name if isinstance(value, Path) else value
 
 
-def _notes(figures: Figures) -> Iterator[str]:
+def _remembered_outfits(folder: Path) -> Memory | None:
+    with suppress(ModelError):
+        return Model.open(folder).memory
+    return None
+
+
+def _notes(run: Run, figures: Figures, model: Model, replaced: Memory | None) -> Iterator[str]:
+    if new_events := run.events[len(run.base.manifest.events if run.base else EVENTS) :]:
+        yield f"New events, from your labels: {', '.join(new_events)}."
+    if len(ranges := model.weights.ranges):
+        yield f"Outfits hardly ever cross {' or '.join(ranges)}, so validation and `recommend` keep to the top's own."
+    if replaced and run.base and not run.outfits and not np.array_equal(replaced.ids, model.memory.ids):
+        yield "The model that was replaced had a memory of other outfits. To keep one, give --outfits or train.base."
     if failed := figures.get("pictures.failed"):
         yield f"{failed:,.0f} pictures could not be used. `index` lists them with their reasons."
     if skipped := figures.get("outfits.skipped"):
         yield f"{skipped:,.0f} outfits were skipped: a garment is not in the feed, has no picture, or has another role."
     if "discarded.auc" in figures:
-        yield "These outfits did not beat the starter on validation, so the model keeps the starter's memory. Add more."
+        yield "These outfits did not beat the starter on validation, so for other tops the model keeps its memory."

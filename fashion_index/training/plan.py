@@ -36,7 +36,7 @@ def plan(run: Run) -> Stage:
     if trains_encoder or settings.encoder.backbone:
         reads = [learning, settings.encoder.model_dump()]
         encoder = (Stage("encoder", make_encoder, (*sources, *(taught if trains_encoder else ())), reads, cpus=None),)
-    features = Stage("features", encode_examples, encoder, [base, _pictures(run.examples[: len(run.feed.items)])])
+    features = Stage("features", encode_examples, encoder, [base, _pictures(run, run.examples[: len(run.feed.items)])])
     views = Stage("views", encode_views, (*encoder, *sources), [base, settings.seed])
     roles = Stage("roles", train_roles, (*encoder, views), learning)
     heads = [roles, Stage("siamese", train_siamese, (views, roles), learning)]
@@ -66,7 +66,7 @@ def plan(run: Run) -> Stage:
 
 def _subjects(run: Run) -> tuple[Stage, ...]:
     """The feed's come first."""
-    settings, pictures = run.settings, _pictures(run.sample())
+    settings, pictures = run.settings, _pictures(run, run.sample())
     if not settings.encoder.steps:
         assert run.base
         sources = [Stage("feed", subjects.mask_feed, (), [run.base.encoder_id, pictures])]
@@ -94,9 +94,10 @@ def _encode_with_starter(run: Run, inputs: Inputs, out: Path) -> None:
     encode_examples(replace(run, base=Model.open()), inputs, out)
 
 
-def _pictures(examples: Iterable[Example]) -> str:
+def _pictures(run: Run, examples: Iterable[Example]) -> str:
     """A file that was replaced counts as a change. A URL is taken to show what it showed before."""
-    return _digest([(e.id, e.image, e.role, e.category, e.group, local_validator(e.image)) for e in examples])
+    seen = [(e.id, e.image, e.role, e.category, e.group, local_validator(e.image)) for e in examples]
+    return _digest([seen, run.recoveries])
 
 
 def _files(path: Path | None) -> str:

@@ -35,6 +35,8 @@ class Run:
     base: Model | None
     """The model that it goes on from. Only the starter itself has none."""
     work: Path
+    recoveries: int = 0
+    """How often a picture that failed in an earlier run has since come back, which outdates what was learned."""
 
     @property
     def settings(self) -> TrainSettings:
@@ -54,7 +56,9 @@ class Run:
         wanted = {example.id for example in chosen[: self.settings.sample]}
         return [example for example in self.examples if example.id in wanted]
 
-    def pictures(self, examples: Sequence[Example], size: tuple[int, int]) -> tuple[list[Example], list[Image.Image]]:
+    def pictures(
+        self, examples: Sequence[Example], size: tuple[int, int], *, required: bool = True
+    ) -> tuple[list[Example], list[Image.Image]]:
         """The examples whose picture can be read, and those pictures, fitted within `size`."""
         found, pictures, reason = [], [], ""
         for local, alike in groupby(examples, lambda example: example.local):
@@ -69,7 +73,7 @@ class Run:
                             found.append(example)
                         except ImageError as error:
                             reason = reason or f"{example.id}: {error}"
-        if not found:
+        if not found and required:
             raise TrainingError(f"No picture of the feed could be used. {reason}")
         return found, pictures
 

@@ -22,7 +22,7 @@ def test_pairs_are_taken_at_the_files_word(outfits):
 
 def test_an_outfit_gives_each_of_its_tops_with_each_of_its_bottoms(outfits):
     content = "outfit_id,sku\n1,42\n01,t\n1,042\n1,hat\n1,t\n01,NA\n1,gone\n3,t\n4,t\n4,NA\n"
-    assert outfits(content) == Outfits([("042", "42"), ("t", "42"), ("t", "NA")], skipped=1)
+    assert outfits(content) == Outfits([("042", "42"), ("t", "42"), ("t", "NA")], skipped=2)
 
 
 @pytest.mark.parametrize(

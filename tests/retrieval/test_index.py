@@ -76,6 +76,11 @@ def test_where_and_exclude(index):
     assert index.recommend("top-001", where={"in_stock": False}) == []
 
 
+def test_a_value_that_no_item_has_names_its_near_misses(index):
+    brand = index.get("bottom-001").attributes["brand"]
+    assert f'Did you mean "{brand}"' in index.recommend("top-001", where={"brand": [brand.lower()]}).note
+
+
 def test_diversity_spreads_the_styles(index):
     def spread(diversity):
         return sum(entropy([m.style for m in matches]) for _, matches in index.recommend_many(diversity=diversity))
@@ -141,6 +146,7 @@ def test_many_are_the_same_as_one_by_one_in_any_thread(index):
         ({"id": "other-001"}, QueryError, r'is not a top.*give the role "top"'),
         ({"id": "top-001", "role": "bottom"}, QueryError, "is not a bottom"),
         ({"id": "top-001", "role": "botom"}, QueryError, 'Did you mean "bottom"'),
+        ({"id": "top-001", "role": "other"}, QueryError, '"top" or "bottom"'),
         ({"id": "top-001", "style": "elegent"}, QueryError, 'Did you mean "elegant"'),
         ({"id": "top-001", "event": "weding"}, QueryError, 'Did you mean "wedding"'),
         ({"id": "top-001", "where": {"brnd": "x"}}, QueryError, 'Did you mean "brand"'),

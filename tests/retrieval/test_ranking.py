@@ -37,7 +37,7 @@ def test_the_score_adds_the_experts_odds():
     rng = np.random.default_rng(0)
     signals, experts = rng.normal(size=(5, 4)), rng.normal(size=(5, 3))
     expected = [math.log(sum(math.exp(row @ expert[:-1] + expert[-1]) for expert in experts.T)) for row in signals]
-    np.testing.assert_allclose(score(signals, ScoreWeights(experts, *[np.zeros(0)] * 3)), expected)
+    np.testing.assert_allclose(score(signals, ScoreWeights(experts, *[np.zeros(0)] * 4)), expected)
 
 
 def test_a_read_weighs_outfits_by_nearness_and_count():

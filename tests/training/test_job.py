@@ -9,12 +9,15 @@ from benchmarks.shops import read_csv, write_csv
 from fashion_index import FashionIndex, Settings
 from fashion_index.encoding.model import Model
 from fashion_index.errors import BusyError, FeedError, TrainingError
-from fashion_index.labels import EVENTS, STYLES
+from fashion_index.labels import EVENTS, STYLES, TOP
 from fashion_index.store.locks import alone
-from fashion_index.training import pipeline
+from fashion_index.training import job, pipeline
+from fashion_index.training.failures import retry_failures
 from fashion_index.training.job import train
 from fashion_index.training.networks.encoder import WIDTH
+from fashion_index.training.plan import plan
 from fashion_index.training.stages import pairing
+from tests.store.loopback import PictureHost
 
 
 def test_it_beats_the_starter_on_tops_that_it_has_not_seen(trained, trained_location, starter_location):
@@ -88,6 +91,32 @@ def test_a_model_worse_than_the_starter_is_not_left(train_here, sample, sample_r
         and "did not beat the starter" in report.notes[-1]
     )
     np.testing.assert_array_equal(Model.open(report.model).memory.ids, Model.open().memory.ids)
+    assert Model.open(report.model).worn_with(outfits[0]["top"], TOP)[0] == outfits[0]["bottom"]
+
+
+def test_a_picture_that_comes_back_is_learned_from(sample, sample_rows, tmp_path):
+    folder = shutil.copytree(Path(sample_rows[0]["image"]).parent, tmp_path / "pictures")
+    (folder / "top-001.jpg").rename(tmp_path / "away.jpg")
+    with PictureHost(folder).running() as host:
+        rows = [{"id": row["id"], "image": f"{host.url}/{row['id']}.jpg"} for row in sample_rows[:12]]
+        outfits = write_csv(tmp_path / "outfits.csv", read_csv(sample.outfits))
+        run = job.prepare(write_csv(tmp_path / "feed.csv", rows), tmp_path / "model", outfits, Settings())
+        features = next(stage for stage in plan(run).lineage() if stage.name == "features")
+        pipeline.perform(features, run, 1)
+        assert features not in pipeline.unfinished(plan(retry_failures(run)), run)
+        (tmp_path / "away.jpg").rename(folder / "top-001.jpg")
+        assert "features" in [stage.name for stage in pipeline.unfinished(plan(retry_failures(run)), run)]
+
+
+def test_recommendations_keep_to_a_range_that_outfits_never_cross(train_here, sample, sample_rows, index_of, tmp_path):
+    rows = {row["id"]: row | {"line": "ab"[at % 2]} for at, row in enumerate(sample_rows)}
+    outfits = [pair for pair in read_csv(sample.outfits) if rows[pair["top"]]["line"] == rows[pair["bottom"]]["line"]]
+    report = train_here(rows.values(), "train.sample=10", outfits=write_csv(tmp_path / "outfits.csv", outfits))
+    assert "hardly ever cross line" in report.notes[0]
+    index = index_of(rows.values(), model=Path(report.model))
+    same = [m.item.attributes["line"] == rows[id]["line"] for id, found in index.recommend_many(k=5) for m in found]
+    assert np.mean(same) > 0.9
+    assert len(index.recommend("top-001", where={"line": "b"})) == 10
 
 
 def test_it_learns_the_shops_categories_and_events(train_here, sample_rows, index_of, tmp_path):

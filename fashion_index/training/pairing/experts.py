@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from fashion_index.config.train import ScoreSettings
 from fashion_index.encoding.arrays import Array
 from fashion_index.encoding.memory import ScoreWeights
+from fashion_index.errors import TrainingError
 from fashion_index.retrieval.score import SIGNAL_NAMES, opinions
 from fashion_index.training.fitting import draw, fit
 from fashion_index.training.pairing.trials import Trial
@@ -34,12 +35,15 @@ def learn_weights(
     trials: Sequence[Trial], habits: Habits, settings: ScoreSettings, rng: np.random.Generator
 ) -> ScoreWeights:
     """Each right bottom competes with a sample of its trial's rivals in a softmax."""
+    rivals = min(RIVALS, max(len(trial.bottoms) for trial in trials))
     contests = [
-        (trial, np.r_[right, trial.right + np.resize(rng.permutation(len(trial.bottoms) - trial.right), RIVALS)])
+        (trial, np.r_[right, trial.right + np.resize(rng.permutation(len(trial.bottoms) - trial.right), rivals)])
         for trial in trials
         if len(trial.bottoms) > trial.right
         for right in range(trial.right)
     ]
+    if not contests:
+        raise TrainingError("Every top is worn with every bottom, so these outfits show no preference to learn.")
     start = torch.from_numpy(prior(len(habits.names)))
     experts = nn.ParameterList([nn.Parameter(start.clone())])
     seen = torch.from_numpy(np.stack([trial.signals[rows] for trial, rows in contests]))
@@ -55,8 +59,10 @@ def learn_weights(
     learned[-1] -= typical.numpy() @ learned[:-1]
     learned[SIGNAL_NAMES.index("never worn")] += settings.newcomers
     learned[SIGNAL_NAMES.index("worn"), 1:] += settings.staples
-    learned[-1, 0] += settings.sets
-    weights = ScoreWeights(learned, np.zeros(0), np.array(habits.names, str), habits.agreement)
+    learned[-1, 0] += settings.sets  # the first expert is the one for sets
+    weights = ScoreWeights(
+        learned, np.zeros(0), np.array(habits.names, str), habits.agreement, np.array(habits.range_names, str)
+    )
     return replace(weights, probes=_probes(contests, weights))
 
 
@@ -67,7 +73,7 @@ def _probes(contests: list[tuple[Trial, Array]], weights: ScoreWeights) -> Array
         products, targets = [], []
         for trial, rows in contests[:: len(contests) // 500 + 1]:
             liking = opinions(trial.signals[rows], weights)[:, expert]
-            chosen = np.r_[np.argsort(-liking)[:40], 1:41]
+            chosen = np.r_[np.argsort(-liking)[:40], 1 : min(41, len(rows))]
             products.append(trial.products[rows[chosen]] - trial.products[rows[chosen]].mean(0))
             targets.append(liking[chosen] - liking[chosen].mean())
         inputs = np.concatenate(products).astype(np.float64)

@@ -25,7 +25,7 @@ def learn_taste(wardrobe: Wardrobe, pairs: Array) -> Taste:
 
     def loss() -> Tensor:
         tops, bottoms = draw(outfits, BATCH).T
-        rivals, asked = draw(every_bottom, RIVALS), embed(tops, TOP)
+        rivals, asked = draw(every_bottom, min(RIVALS, len(every_bottom))), embed(tops, TOP)
         right = (asked * embed(bottoms, BOTTOM)).sum(1, keepdim=True)
         # Rivals from another collection would only teach it to tell collections apart.
         wrong = (asked @ embed(rivals, BOTTOM).T).masked_fill(ranges[tops, None] != ranges[rivals], -100)

@@ -21,6 +21,7 @@ class Habits:
     columns: Columns
     agreement: Array
     """[C]: each column's mean signal in outfits."""
+    range_names: list[str]
     ranges: Array
     """[N]: equal for garments that agree wherever outfits nearly always do, such as in their collection."""
 
@@ -38,7 +39,7 @@ class Habits:
         columns = Columns([cells[name] for name in names], rows)
         seen = columns.signals(pairs[:, 0], pairs[:, 1], np.full(len(names), np.nan, np.float32))
         ranges = np.unique(np.c_[codes[:, strict], np.zeros(rows)], axis=0, return_inverse=True)[1]
-        return cls(names, columns, np.nanmean(seen, axis=0), ranges)
+        return cls(names, columns, np.nanmean(seen, axis=0), [list(cells)[at] for at in np.flatnonzero(strict)], ranges)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, pad
+from torch.nn.functional import cross_entropy, dropout, pad
 
 from fashion_index.training.fitting import calibrate, calibration_error, draw, fit
 from fashion_index.training.networks.events import EventHead, OutfitEventHead
@@ -17,7 +17,8 @@ from fashion_index.training.weights import latest_weights, restore, save_heads
 
 STEPS, BATCH = 600, 256
 LEAST_CHECKED = 30
-UNLABELLED_WEIGHT = 0.3  # of all garments without a label of the user's, against all with one
+USER_DROPOUT = 0.8
+UNLABELLED_WEIGHT = 0.2  # of all garments without a label of the user's, against all with one
 
 
 def train_events(run: Run, inputs: Inputs, out: Path) -> Figures:
@@ -38,7 +39,9 @@ def train_events(run: Run, inputs: Inputs, out: Path) -> Figures:
     )
 
     def loss(rows: Tensor) -> Tensor:
-        return cross_entropy(head(features[rows]), targets[rows])
+        # With a user's few labels, the head would otherwise learn to tell the labelled garments from their like.
+        seen = dropout(features[rows], USER_DROPOUT, training=head.training and bool(by_user.any()))
+        return cross_entropy(head(seen), targets[rows])
 
     def batch_loss() -> Tensor:
         rehearsal = UNLABELLED_WEIGHT * loss(draw(others, BATCH)) if by_user.any() and len(others) else 0

@@ -14,6 +14,7 @@ from fashion_index.encoding.manifest import ENCODER, Manifest
 from fashion_index.encoding.model import Model, checksum
 from fashion_index.encoding.sessions import Encoder
 from fashion_index.indexing.embed import encode_feed
+from fashion_index.training.failures import note_failures
 from fashion_index.training.networks.palette import palette_of
 from fashion_index.training.networks.roles import RoleHead
 from fashion_index.training.run import Figures, Inputs, Run, read_arrays, write_arrays
@@ -62,6 +63,7 @@ def encode_examples(run: Run, inputs: Inputs, out: Path) -> Figures:
     model = Model(file.parent, Manifest.model_construct(size=size, checksums={ENCODER: checksum(file)}))  # type: ignore[call-arg]
     quiet = run.all_settings.index.model_copy(update={"progress": False})
     seen = encode_feed(run.feed, model, run.work / "cache", fetch=run.all_settings.fetch, index=quiet, in_process=True)
+    note_failures(run, (failure.id for failure in seen.failures))
     examples = [run.examples[row] for row in seen.rows]
     _write(out, seen.encoded, [(e.id, e.role, e.category, e.group) for e in examples])
     return {"pictures.used": len(examples), "pictures.failed": len(seen.failures)}

@@ -41,6 +41,7 @@ def train_pairing(run: Run, inputs: Inputs, out: Path) -> Figures:
     validation = validate(trials, wardrobe.habits, run.settings.score, rng)
     results = {"outfits.used": len(pairs), "outfits.skipped": skipped} | _named("validation", validation)
 
+    np.save(out / LEARNED, np.char.encode(seen.ids[pairs], "utf-8"))
     if run.outfits and run.base:
         starter = Model.open()
         to_beat = _starter_figures(starter, run, inputs, wardrobe, checked)
@@ -52,7 +53,6 @@ def train_pairing(run: Run, inputs: Inputs, out: Path) -> Figures:
     head.taste, memory = learn_taste(wardrobe, pairs), remember(pairs)
     save_heads(out, match=head)
     save_memory(out / MEMORY, memory, learn_weights(trials, wardrobe.habits, run.settings.score, rng))
-    np.save(out / LEARNED, np.char.encode(seen.ids[pairs], "utf-8"))
     return results | {"outfits.remembered": len(memory)}
 
 
@@ -78,7 +78,7 @@ def _starter_figures(starter: Model, run: Run, inputs: Inputs, wardrobe: Wardrob
     seen = Seen.load(inputs.get("starter-features", inputs["features"]))
     garments = replace(seen, roles=torch.from_numpy(wardrobe.roles)).garments(trained_roles(run, inputs))
     head = _starter_head(starter, garments[1].shape[1])
-    habits = Habits([], Columns([], len(seen.ids)), np.zeros(0, np.float32), wardrobe.habits.ranges)
+    habits = Habits([], Columns([], len(seen.ids)), np.zeros(0, np.float32), [], wardrobe.habits.ranges)
     trials = Matcher.of(_wardrobe(seen, garments, head.look, habits), starter.memory, head.taste).trials(pairs)
     return figures(np.concatenate([trial.ranks(starter.weights) for trial in trials]))
 
@@ -90,8 +90,7 @@ def _keep_starter(starter: Model, inputs: Inputs, out: Path, validation: Figures
             f"With this encoder the model is worse than the starter ({compared}), so it was not written."
         )
     save_heads(out, match=_starter_head(starter, Seen.load(inputs["features"]).features.shape[2]))
-    for name in (MEMORY, LEARNED):
-        shutil.copyfile(starter.path / name, out / name)
+    shutil.copyfile(starter.path / MEMORY, out / MEMORY)
 
 
 def _named(prefix: str, values: Figures) -> Figures:

@@ -1,0 +1,35 @@
+"""Each archive here was written by the version that introduced its format, and is never written again.
+
+It holds a small drawn shop, its index, and what the index answered. The model is that version's starter with a toy
+encoder, which keeps the archive small.
+"""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from benchmarks.shops import QUIET
+from fashion_index import FashionIndex
+from fashion_index.indexing.job import build_index
+
+
+@pytest.mark.parametrize("archive", ["format-1.tar.xz"])
+def test_a_stored_index_opens_whole_and_takes_the_next_nights_feed(archive, tmp_path):
+    with tarfile.open(Path(__file__).with_name(archive)) as stored:
+        stored.extractall(tmp_path, filter="data")
+    expected, feed = json.loads((tmp_path / "expected.json").read_text()), tmp_path / "shop" / "catalogue.csv"
+
+    with FashionIndex.open(tmp_path / "index") as index:
+        for item, was in zip(index.items(), expected["items"], strict=True):
+            now = item.model_dump(mode="json") | {"style": max(item.styles, key=item.styles.get)}
+            assert {name: now[name] for name in was} == was
+            assert index.thumbnail(item.id).startswith(b"\xff\xd8")
+        assert [match.item.id for match in index.recommend("top-001", diversity=0)] == expected["recommend"]
+        picture = next((tmp_path / "shop").rglob("top-001.jpg"))
+        assert index.similar(image=picture, role="top")[0].item.id == "top-001"
+
+        feed.write_text(feed.read_text().replace("top-002,", "renamed,"))
+        report = build_index(feed, tmp_path / "index", index=QUIET)
+        assert (report.added, report.removed, report.embedded) == (1, 1, 0) and "renamed" in index
