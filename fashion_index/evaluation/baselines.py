@@ -13,7 +13,8 @@ NEAREST = 60
 
 def baseline_scores(generation: Generation, query: Query, rows: Array, rng: np.random.Generator) -> dict[str, Array]:
     vectors, memory = generation.garments.match[rows], generation.model.memory
-    nearest = np.argsort(-(memory.tops @ query.garment.match[0, match.LOOK]))[:NEAREST]
+    cosines = memory.tops @ query.garment.match[0, match.LOOK] / np.linalg.norm(memory.tops, axis=1)
+    nearest = np.argsort(-cosines)[:NEAREST]
     same, alike = resemblance(vectors[:, match.LOOK], memory.bottoms[nearest])
     return {
         "random": rng.random(len(rows)),
