@@ -49,14 +49,14 @@ def perform(stage: Stage, run: Run, threads: int, *_finished: None) -> None:
     draft = run.work / f"{stage.folder}.draft"
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
-    log, diary = logging.getLogger("fashion_index"), logging.FileHandler(draft / "log.txt", delay=True)
+    log, to_file = logging.getLogger("fashion_index"), logging.FileHandler(draft / "log.txt", delay=True)
     log.setLevel(logging.INFO)
-    log.addHandler(diary)
+    log.addHandler(to_file)
     try:
         figures = stage.work(run, {need.name: run.work / need.folder for need in stage.needs}, draft)
     finally:
-        log.removeHandler(diary)
-        diary.close()
+        log.removeHandler(to_file)
+        to_file.close()
     (draft / FIGURES).write_text(json.dumps(figures or {}, indent=2))
     draft.rename(run.work / stage.folder)
 

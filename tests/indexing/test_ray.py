@@ -4,10 +4,13 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+import ray
 
-from fashion_index.cluster import _cpu_quota
+from benchmarks.shops import write_csv
+from fashion_index.cluster import _cpu_quota, ray_cluster
 from tests.store.shop import Shop, assert_same
 
 SCRIPT = """
@@ -78,3 +81,24 @@ def test_a_container_has_the_cpus_of_its_quota(tmp_path, files, cpus):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert _cpu_quota(tmp_path) == cpus
+
+
+def test_the_job_entry_points_run_on_the_cluster_that_starts_them(sample_rows, tmp_path):
+    write_csv(tmp_path / "feed.csv", sample_rows[::20])
+    with ray_cluster():
+        environment = os.environ | {"RAY_ADDRESS": ray.get_runtime_context().gcs_address}
+
+        def job(name, arguments):
+            command = [
+                sys.executable,
+                Path(__file__).parents[2] / "jobs" / name,
+                "feed.csv",
+                "--json",
+                *arguments.split(),
+            ]
+            return json.loads(
+                subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, check=True).stdout
+            )
+
+        assert "export" in job("train.py", "--out model")["stages"]
+        assert job("index.py", "--to index --model model")["embedded"] == 12
