@@ -7,13 +7,13 @@ import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import ray
 import torch
 
-from fashion_index.encoding.manifest import FORMAT
 from fashion_index.errors import FashionIndexError
 from fashion_index.training.run import Figures, Inputs, Run
 
@@ -34,7 +34,7 @@ class Stage:
     @cached_property
     def folder(self) -> str:
         """Its name changes with anything that would change the result, so a folder that exists is current."""
-        identity = json.dumps([FORMAT, self.reads, [need.folder for need in self.needs]], default=str)
+        identity = json.dumps([version("fashion-index"), self.reads, [need.folder for need in self.needs]], default=str)
         return f"{self.name}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 
     def lineage(self) -> list["Stage"]:
