@@ -44,8 +44,7 @@ def _unknown_values(request: Request, generation: Generation) -> Iterator[str]:
         texts = [
             value for value in (wanted if isinstance(wanted, list | tuple) else [wanted]) if isinstance(value, str)
         ]
-        cells = (cell if isinstance(cell, list) else [cell] for cell in generation.column(field)) if texts else ()
-        if known := dict.fromkeys(value for cell in cells for value in cell if isinstance(value, str)):
+        if texts and (known := generation.texts(field)):
             yield from (
                 f'No {field} is "{text}". {near_misses(text, known)}' for text in texts[:3] if text not in known
             )

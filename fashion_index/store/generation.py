@@ -1,6 +1,6 @@
 """One published generation, open for queries: its items, their vectors, its store and the model that made them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +39,7 @@ class Generation:
     def __init__(self, location: "Location", name: str, *, thorough: bool = False) -> None:
         self.name = name
         self._location = location
+        self._texts: dict[str, Collection[str]] = {}
         with location.explained(), ExitStack() as resources:
             self._contents = contents = resources.enter_context(location.contents(name, thorough=thorough))
             self.manifest = contents.manifest
@@ -89,6 +90,13 @@ class Generation:
             seen = (self.model.manifest.categories[category] for category in self.garments.category.tolist())
             return [fact[name] or category for fact, category in zip(facts, seen, strict=True)]
         return [fact[name] if name in FEED_FIELDS else fact["attributes"].get(name) for fact in facts]
+
+    def texts(self, name: str) -> Collection[str]:
+        """The distinct text values of a field, in the order of the rows. Read once, since that parses every item."""
+        if name not in self._texts:
+            cells = (cell if isinstance(cell, list) else [cell] for cell in self.column(name))
+            self._texts[name] = dict.fromkeys(value for cell in cells for value in cell if isinstance(value, str))
+        return self._texts[name]
 
     def filter(
         self,
