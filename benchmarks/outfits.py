@@ -77,7 +77,7 @@ class Study:
             trials, _ = cross_trials(self.wardrobe, self.pairs, self.seen.groups, remember)
             weights = learn_weights(trials, self.wardrobe.habits, ScoreSettings(), self.rng)
             for _ in range(seeds):
-                matcher = Matcher.of(self.wardrobe, memory := remember(self.pairs), taste)
+                matcher = Matcher(self.wardrobe, memory := remember(self.pairs), taste)
                 ranks = np.concatenate([trial.ranks(weights) for trial in matcher.trials(tested)])
                 show(f"{title}: {len(memory)} of {len(self.pairs)}", figures(ranks))
 

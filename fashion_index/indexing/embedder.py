@@ -54,7 +54,6 @@ class Embedder:
         self._model, self._cache, self._cached, self._settings = model, cache, cached, fetch
         self._remote_feed = remote_feed
         self._fetcher = Fetcher(fetch, remote_feed=remote_feed)
-        self._encoder: Encoder | None = None
         self._loading = threading.Lock()
         self._written: set[str] = set()
         self._stopped = False
@@ -93,8 +92,7 @@ class Embedder:
     def encoder(self) -> Encoder:
         """Loaded on first use, since most nights find nothing to encode."""
         with self._loading:
-            self._encoder = self._encoder or self._model.encoder(threads=1)
-            return self._encoder
+            return self._model.encoder(threads=1)
 
     def stop(self) -> None:
         """Makes all calls return early, with the outcomes that they have."""

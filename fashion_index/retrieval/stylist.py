@@ -34,7 +34,8 @@ class Stylist:
         """The garments that complete `query`'s outfit, best first."""
         recalled, styled = self.recall(query), self._styled(query, request)
         allowed = self.shop_sense(query, request)
-        ids = [id for row in styled if (id := self.generation.ids[row]) in (allowed.only or [id])]
+        partners = (self.generation.ids[row] for row in styled)
+        ids = [id for id in partners if allowed.only is None or id in allowed.only]
         candidates = gather(
             self.generation,
             "match",

@@ -167,4 +167,4 @@ def _notes(run: Run, figures: Figures, model: Model, replaced: Memory | None) ->
     if skipped := figures.get("outfits.skipped"):
         yield f"{skipped:,.0f} outfits were skipped: a garment is not in the feed, has no picture, or has another role."
     if "discarded.auc" in figures:
-        yield "These outfits did not beat the starter on validation, so for other tops the model keeps its memory."
+        yield "These outfits did not beat the starter on validation, so other tops use the starter's memory."

@@ -1,8 +1,6 @@
 """Trials: tops that a memory and a taste have not seen, each with its stylist's bottoms and with rivals."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import torch
@@ -43,17 +41,13 @@ class Matcher:
 
     wardrobe: Wardrobe
     memory: Memory
-    vectors: Callable[[Array], Array]
+    taste: Taste
 
-    @classmethod
-    def of(cls, wardrobe: Wardrobe, memory: Memory, taste: Taste) -> Self:
-        @torch.no_grad()
-        def vectors(rows: Array) -> Array:
-            looks, roles = wardrobe.looks[rows], wardrobe.roles[rows]
-            tastes = taste(torch.from_numpy(looks), torch.from_numpy(roles)).numpy()
-            return np.hstack([looks, tastes, wardrobe.palettes[rows] * match.SMALL, memory.renown(looks, roles)])
-
-        return cls(wardrobe, memory, vectors)
+    @torch.no_grad()
+    def vectors(self, rows: Array) -> Array:
+        looks, roles = self.wardrobe.looks[rows], self.wardrobe.roles[rows]
+        tastes = self.taste(torch.from_numpy(looks), torch.from_numpy(roles)).numpy()
+        return np.hstack([looks, tastes, self.wardrobe.palettes[rows] * match.SMALL, self.memory.renown(looks, roles)])
 
     def trials(self, pairs: Array) -> list[Trial]:
         """One for each top of `pairs`. Rivals are bottoms of its own range, and the same on every call."""

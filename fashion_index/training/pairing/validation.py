@@ -27,7 +27,7 @@ def cross_trials(
     for fold in range(FOLDS):
         taught, held_out = pairs[folds != fold], _at_most(pairs[folds == fold], MOST_TRIALS - len(trials))
         if len(held_out):
-            trials += Matcher.of(wardrobe, remember(taught), learn_taste(wardrobe, taught)).trials(held_out)
+            trials += Matcher(wardrobe, remember(taught), learn_taste(wardrobe, taught)).trials(held_out)
             tried.append(held_out)
     return trials, np.concatenate(tried)
 

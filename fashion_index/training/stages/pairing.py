@@ -47,7 +47,7 @@ def train_pairing(run: Run, inputs: Inputs, out: Path) -> Figures:
         to_beat = _starter_figures(starter, run, inputs, wardrobe, checked)
         results |= _named("starter", to_beat)
         if any(validation[name] < to_beat[name] for name in validation):
-            _keep_starter(starter, inputs, out, validation, to_beat)
+            _keep_starter(starter, seen.features.shape[2], inputs, out, validation, to_beat)
             return results | _named("validation", to_beat) | _named("discarded", validation)
 
     head.taste, memory = learn_taste(wardrobe, pairs), remember(pairs)
@@ -79,17 +79,17 @@ def _starter_figures(starter: Model, run: Run, inputs: Inputs, wardrobe: Wardrob
     garments = replace(seen, roles=torch.from_numpy(wardrobe.roles)).garments(trained_roles(run, inputs))
     head = _starter_head(starter, garments[1].shape[1])
     habits = Habits([], Columns([], len(seen.ids)), np.zeros(0, np.float32), [], wardrobe.habits.ranges)
-    trials = Matcher.of(_wardrobe(seen, garments, head.look, habits), starter.memory, head.taste).trials(pairs)
+    trials = Matcher(_wardrobe(seen, garments, head.look, habits), starter.memory, head.taste).trials(pairs)
     return figures(np.concatenate([trial.ranks(starter.weights) for trial in trials]))
 
 
-def _keep_starter(starter: Model, inputs: Inputs, out: Path, validation: Figures, to_beat: Figures) -> None:
+def _keep_starter(starter: Model, width: int, inputs: Inputs, out: Path, validation: Figures, to_beat: Figures) -> None:
     if "starter-features" in inputs:
         compared = ", ".join(f"{name} {validation[name]:.2f} against {to_beat[name]:.2f}" for name in validation)
         raise TrainingError(
             f"With this encoder the model is worse than the starter ({compared}), so it was not written."
         )
-    save_heads(out, match=_starter_head(starter, Seen.load(inputs["features"]).features.shape[2]))
+    save_heads(out, match=_starter_head(starter, width))
     shutil.copyfile(starter.path / MEMORY, out / MEMORY)
 
 
